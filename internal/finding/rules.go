@@ -1,0 +1,80 @@
+package finding
+
+// Rule is the stable name of a kind of finding. Each has an entry in docs/rules.md.
+type Rule string
+
+// Rules about files.
+const (
+	Syntax            Rule = "syntax"
+	DuplicateKey      Rule = "duplicate-key"
+	Limit             Rule = "limit"
+	Unreadable        Rule = "unreadable"
+	OutsideRepository Rule = "outside-repository"
+)
+
+// Rules about one resource.
+const (
+	UnknownField   Rule = "unknown-field"
+	WrongType      Rule = "wrong-type"
+	MissingField   Rule = "missing-field"
+	InvalidValue   Rule = "invalid-value"
+	CELRule        Rule = "cel-rule"
+	UnknownKind    Rule = "unknown-kind"
+	RemovedAPI     Rule = "removed-api"
+	UnservedAPI    Rule = "unserved-api"
+	Deprecated     Rule = "deprecated"
+	ServerWarning  Rule = "server-warning"
+	RejectedKind   Rule = "rejected-kind"
+	NoSchema       Rule = "no-schema"
+	BrokenSchema   Rule = "broken-schema"
+	Placeholder    Rule = "placeholder"
+	ImmutableField Rule = "immutable-field"
+	PodSecurity    Rule = "pod-security"
+)
+
+// Rules about targets and the links between resources.
+const (
+	BuildFailed       Rule = "build-failed"
+	NotChecked        Rule = "not-checked"
+	MissingPath       Rule = "missing-path"
+	DuplicateResource Rule = "duplicate-resource"
+	MissingProject    Rule = "missing-project"
+	MissingListener   Rule = "missing-listener"
+	BadIgnore         Rule = "bad-ignore"
+	UnusedIgnore      Rule = "unused-ignore"
+)
+
+// Rules gives every rule with a one-line summary.
+func Rules() map[Rule]string {
+	return map[Rule]string{
+		Syntax:            "The file is not valid YAML or JSON.",
+		DuplicateKey:      "A key is repeated, so one of its values is lost.",
+		Limit:             "A file or a render passes one of kubevet's limits.",
+		Unreadable:        "The file cannot be read.",
+		OutsideRepository: "A link or a path leads out of the repository.",
+		UnknownField:      "The kind has no such field.",
+		WrongType:         "The value has the wrong type.",
+		MissingField:      "A required field is absent.",
+		InvalidValue:      "The API server refuses the value.",
+		CELRule:           "A validation rule of the CRD fails.",
+		UnknownKind:       "The API has no such kind or version.",
+		RemovedAPI:        "The API version is no longer served.",
+		UnservedAPI:       "Clusters of the pinned version do not serve the API by default.",
+		Deprecated:        "The API or field is deprecated.",
+		ServerWarning:     "The API server accepts the resource with a warning.",
+		RejectedKind:      "The settings forbid the kind.",
+		NoSchema:          "No schema is known, so only metadata was checked.",
+		BrokenSchema:      "The schema for the kind cannot be used.",
+		Placeholder:       "The value is encrypted or substituted later, so it was not checked.",
+		ImmutableField:    "The API server refuses this change to an existing resource.",
+		PodSecurity:       "The workload breaks the Pod Security level of its namespace.",
+		BuildFailed:       "The target does not render.",
+		NotChecked:        "The target was not checked, or only in part.",
+		MissingPath:       "An Application names a path that is not in the repository.",
+		DuplicateResource: "One target holds the same resource twice.",
+		MissingProject:    "An Application names a project that the repository does not define.",
+		MissingListener:   "A route names a listener that its Gateway lacks.",
+		BadIgnore:         "An ignore comment lacks a known rule or a reason.",
+		UnusedIgnore:      "An ignore matches no finding.",
+	}
+}

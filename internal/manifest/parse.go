@@ -1,0 +1,145 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubevet/kubevet/internal/finding"
+)
+
+// The limits on what is read.
+const (
+	MaxFileSize  = 32 << 20
+	MaxDepth     = 256
+	MaxDocuments = 10_000
+	MaxNodes     = 1_000_000
+)
+
+const tooDeep = "the document is nested more than 256 levels deep"
+
+// Fault is something wrong with the text itself. Its message never quotes a value.
+type Fault struct {
+	Rule finding.Rule
+	Position
+	Message string
+	// Path is set for a repeated key.
+	Path Path
+}
+
+func (f *Fault) Error() string { return fmt.Sprintf("line %d: %s", f.Line, f.Message) }
+
+// Document is one document of a file.
+type Document struct {
+	// Value is nil when Broken is set.
+	Value any
+	// Broken says why the document could not be read.
+	Broken *Fault
+	// Repeated lists keys written twice. Value holds the last of each.
+	Repeated []Fault
+	node     *yaml.Node
+}
+
+// Parse reads every document of a YAML or JSON file, leaving out empty ones.
+// A broken document does not hide those that follow it.
+func Parse(data []byte) []Document {
+	chunks, fault := Split(data)
+	if fault != nil {
+		return []Document{{Broken: fault}}
+	}
+	var documents []Document
+	for _, chunk := range chunks {
+		documents = append(documents, chunk.Parse()...)
+	}
+	return documents
+}
+
+// Parse reads the chunk, giving positions in the file it was cut from.
+func (c Chunk) Parse() []Document {
+	var documents []Document
+	for node, fault := range c.nodes() {
+		if fault != nil {
+			return append(documents, Document{Broken: fault})
+		}
+		var convert converter
+		value, fault := convert.value(node)
+		if value != nil || fault != nil {
+			documents = append(documents, Document{Value: value, Broken: fault, Repeated: convert.repeated, node: node})
+		}
+	}
+	return documents
+}
+
+func (c Chunk) nodes() iter.Seq2[*yaml.Node, *Fault] {
+	return func(yield func(*yaml.Node, *Fault) bool) {
+		decoder := yaml.NewDecoder(bytes.NewReader(c.Text))
+		for {
+			var document yaml.Node
+			if err := decoder.Decode(&document); err != nil {
+				if !errors.Is(err, io.EOF) {
+					yield(nil, c.syntaxFault(err))
+				}
+				return
+			}
+			if c.Line > 1 {
+				shiftLines(&document, c.Line-1)
+			}
+			if !yield(document.Content[0], nil) {
+				return
+			}
+		}
+	}
+}
+
+func shiftLines(node *yaml.Node, by int) {
+	node.Line += by
+	for _, child := range node.Content {
+		shiftLines(child, by)
+	}
+}
+
+var parserError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+
+func (c Chunk) syntaxFault(err error) *Fault {
+	fault := &Fault{Rule: finding.Syntax, Position: Position{Line: c.Line}, Message: err.Error()}
+	if parts := parserError.FindStringSubmatch(err.Error()); parts != nil {
+		line, _ := strconv.Atoi(parts[1])
+		fault.Line, fault.Message = c.Line+max(line-1, 0), parts[2]
+	}
+	if strings.Contains(fault.Message, "exceeded max depth") {
+		fault.Rule, fault.Message = finding.Limit, tooDeep
+	}
+	return fault
+}
+
+// Resources returns the objects in the document: itself or, for a list, its
+// items. It is empty when the document is not a map.
+func (d Document) Resources() []*Resource {
+	object, isMap := d.Value.(map[string]any)
+	if !isMap {
+		return nil
+	}
+	resource := NewResource(object)
+	resource.node = d.node
+	listed, hasItems := object["items"]
+	items, isList := listed.([]any)
+	if !hasItems || !strings.HasSuffix(resource.Kind, "List") || !isList && listed != nil {
+		return []*Resource{resource}
+	}
+	var resources []*Resource
+	for i, value := range items {
+		item := Document{Value: value}
+		if d.node != nil {
+			_, item.node, _ = descend(d.node, Keys("items").Index(i))
+		}
+		resources = append(resources, item.Resources()...)
+	}
+	return resources
+}

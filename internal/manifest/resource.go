@@ -1,0 +1,127 @@
+// Package manifest reads YAML and JSON as kubectl does, and remembers where
+// each field stands.
+//
+// Values are what encoding/json would give, except that whole numbers are
+// int64: the form Kubernetes calls unstructured. Everything here is read-only
+// once built, and so safe to share between goroutines.
+package manifest
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Resource is one Kubernetes object.
+type Resource struct {
+	APIVersion, Kind, Namespace, Name string
+	// Object must not be changed: targets share identical resources.
+	Object map[string]any
+	// node is nil when the resource was not read from YAML text.
+	node *yaml.Node
+}
+
+// NewResource wraps an object that has no source text.
+func NewResource(object map[string]any) *Resource {
+	return &Resource{
+		APIVersion: Get[string](object, "apiVersion"),
+		Kind:       Get[string](object, "kind"),
+		Namespace:  Get[string](object, "metadata", "namespace"),
+		Name:       Get[string](object, "metadata", "name"),
+		Object:     object,
+	}
+}
+
+// Group returns the API group, which is empty for core kinds.
+func (r *Resource) Group() string {
+	if group, _, found := strings.Cut(r.APIVersion, "/"); found {
+		return group
+	}
+	return ""
+}
+
+// Is reports whether the resource has this group and kind.
+func (r *Resource) Is(group, kind string) bool { return r.Kind == kind && r.Group() == group }
+
+// Annotation returns one annotation, or "".
+func (r *Resource) Annotation(key string) string {
+	return Get[string](r.Object, "metadata", "annotations", key)
+}
+
+// Position is a line and a column, both counted from 1.
+type Position struct{ Line, Column int }
+
+// Locate returns where a field stands: its key if atKey or if the value is a
+// map or a list, else its value. For an absent field it gives the nearest
+// parent. The zero Position means the resource has no source text.
+func (r *Resource) Locate(path Path, atKey bool) Position {
+	if r.node == nil {
+		return Position{}
+	}
+	key, value, found := descend(r.node, path)
+	if key != nil && (atKey || !found || value.Kind != yaml.ScalarNode || value.Line != key.Line) {
+		value = key
+	}
+	return Position{value.Line, value.Column}
+}
+
+// Unquoted returns a scalar as it was written, if it was written without
+// quotes: "on" or "1.10" where Object holds true or 1.1.
+func (r *Resource) Unquoted(path Path) (string, bool) {
+	if r.node == nil {
+		return "", false
+	}
+	_, value, found := descend(r.node, path)
+	value = unalias(value)
+	return value.Value, found && value.Kind == yaml.ScalarNode && value.Style == 0
+}
+
+// descend follows path as far as it leads. key is nil at the top and at list items.
+func descend(node *yaml.Node, path Path) (key, value *yaml.Node, found bool) {
+	value = node
+	for _, step := range path {
+		parent := unalias(value)
+		if step.IsIndex {
+			if parent.Kind != yaml.SequenceNode || step.Index < 0 || step.Index >= len(parent.Content) {
+				return key, value, false
+			}
+			key, value = nil, parent.Content[step.Index]
+			continue
+		}
+		nextKey, nextValue := entry(parent, step.Key)
+		if nextKey == nil {
+			return key, value, false
+		}
+		key, value = nextKey, nextValue
+	}
+	return key, value, true
+}
+
+// entry finds the entry of a mapping that gives name its value, looking through merge keys.
+func entry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
+	if mapping.Kind != yaml.MappingNode {
+		return nil, nil
+	}
+	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
+		key, value = mapping.Content[i], mapping.Content[i+1]
+		if !isMerge(key) {
+			if text, err := keyText(key); err == nil && text == name {
+				return key, value
+			}
+			continue
+		}
+		for _, merged := range mergeSources(value) {
+			if key, value = entry(unalias(merged), name); key != nil {
+				return key, value
+			}
+		}
+	}
+	return nil, nil
+}
+
+func unalias(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}

@@ -1,0 +1,228 @@
+package manifest
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubevet/kubevet/internal/finding"
+)
+
+// converter turns the nodes of one document into the values that
+// sigs.k8s.io/yaml would give, which saves parsing the text twice.
+type converter struct {
+	nodes, depth int
+	// open holds the anchors being expanded, to catch one that contains itself.
+	open     []*yaml.Node
+	path     Path
+	repeated []Fault
+}
+
+func faultAt(node *yaml.Node, rule finding.Rule, message string) *Fault {
+	return &Fault{Rule: rule, Position: Position{node.Line, node.Column}, Message: message}
+}
+
+func (c *converter) value(node *yaml.Node) (any, *Fault) {
+	if c.nodes++; c.nodes > MaxNodes {
+		if len(c.open) > 0 {
+			node = c.open[0]
+		}
+		return nil, faultAt(node, finding.Limit, fmt.Sprintf("the document has more than %d nodes once aliases are expanded", MaxNodes))
+	}
+	switch node.Kind {
+	case yaml.ScalarNode:
+		value, err := scalar(node)
+		if err != nil {
+			return nil, faultAt(node, finding.Syntax, err.Error())
+		}
+		return value, nil
+	case yaml.AliasNode:
+		if slices.Contains(c.open, node.Alias) {
+			return nil, faultAt(node, finding.Limit, "the alias is inside its own anchor, so it would expand for ever")
+		}
+		c.open = append(c.open, node.Alias)
+		value, fault := c.value(node.Alias)
+		c.open = c.open[:len(c.open)-1]
+		return value, fault
+	}
+	if c.depth++; c.depth > MaxDepth {
+		return nil, faultAt(node, finding.Limit, tooDeep)
+	}
+	defer func() { c.depth-- }()
+	if node.Kind == yaml.SequenceNode {
+		return c.list(node)
+	}
+	return c.mapping(node)
+}
+
+func (c *converter) child(step Step, node *yaml.Node) (any, *Fault) {
+	c.path = append(c.path, step)
+	value, fault := c.value(node)
+	c.path = c.path[:len(c.path)-1]
+	return value, fault
+}
+
+func (c *converter) list(node *yaml.Node) (any, *Fault) {
+	items := make([]any, len(node.Content))
+	for i, item := range node.Content {
+		var fault *Fault
+		if items[i], fault = c.child(Step{Index: i, IsIndex: true}, item); fault != nil {
+			return nil, fault
+		}
+	}
+	return items, nil
+}
+
+func (c *converter) mapping(node *yaml.Node) (any, *Fault) {
+	fields := make(map[string]any, len(node.Content)/2)
+	collided := false
+	for i := 0; i < len(node.Content); i += 2 {
+		keyNode, valueNode := node.Content[i], node.Content[i+1]
+		if isMerge(keyNode) {
+			if fault := c.merge(fields, valueNode); fault != nil {
+				return nil, fault
+			}
+			continue
+		}
+		key, err := keyText(keyNode)
+		if err != nil {
+			return nil, faultAt(keyNode, finding.Syntax, err.Error())
+		}
+		value, fault := c.child(Step{Key: key}, valueNode)
+		if fault != nil {
+			return nil, fault
+		}
+		before := len(fields)
+		fields[key] = value
+		collided = collided || len(fields) == before
+	}
+	if collided && len(c.open) == 0 {
+		c.noteRepeats(node)
+	}
+	return fields, nil
+}
+
+// merge applies a << entry. As in kubectl, it overrides keys written before it.
+func (c *converter) merge(fields map[string]any, node *yaml.Node) *Fault {
+	for _, source := range slices.Backward(mergeSources(node)) {
+		value, fault := c.value(source)
+		if fault != nil {
+			return fault
+		}
+		merged, isMap := value.(map[string]any)
+		if !isMap {
+			return faultAt(source, finding.Syntax, "a merge key (<<) needs a map or a list of maps")
+		}
+		for key, value := range merged {
+			fields[key] = value
+		}
+	}
+	return nil
+}
+
+// noteRepeats records keys written twice. Overriding a merged key is no repeat.
+func (c *converter) noteRepeats(mapping *yaml.Node) {
+	firstLine := map[string]int{}
+	for i := 0; i < len(mapping.Content); i += 2 {
+		node := mapping.Content[i]
+		if isMerge(node) {
+			continue
+		}
+		key, _ := keyText(node) // already converted once
+		line, seen := firstLine[key]
+		if !seen {
+			firstLine[key] = node.Line
+			continue
+		}
+		fault := faultAt(node, finding.DuplicateKey, fmt.Sprintf("key %q is repeated, so its value on line %d is lost; keep one", key, line))
+		fault.Path = c.path.Key(key)
+		c.repeated = append(c.repeated, *fault)
+	}
+}
+
+func isMerge(key *yaml.Node) bool { return key.Value == "<<" && key.Tag == "!!merge" }
+
+func mergeSources(value *yaml.Node) []*yaml.Node {
+	if value.Kind == yaml.SequenceNode {
+		return value.Content
+	}
+	return []*yaml.Node{value}
+}
+
+func keyText(node *yaml.Node) (string, error) {
+	node = unalias(node)
+	if node.Kind != yaml.ScalarNode {
+		return "", errors.New("a map or a list cannot be a key; quote a value that starts with {{")
+	}
+	if _, isBool := oldBool(node.Value); node.Tag == "!!str" && !isBool {
+		return node.Value, nil
+	}
+	value, err := scalar(node)
+	switch key := value.(type) {
+	case nil:
+		return "", errors.Join(err, errors.New("a key cannot be null; quote it"))
+	case float64:
+		return strconv.FormatFloat(key, 'g', -1, 32), nil
+	default:
+		return fmt.Sprint(key), nil
+	}
+}
+
+// scalar leans on the tag that the parser resolved, and adds what YAML 1.1 reads differently.
+func scalar(node *yaml.Node) (any, error) {
+	switch node.Tag {
+	case "!!str", "!!bool":
+		if node.Style == 0 || node.Tag == "!!bool" {
+			if value, isBool := oldBool(node.Value); isBool {
+				return value, nil
+			}
+		}
+		return node.Value, nil
+	case "!!null":
+		return nil, nil
+	case "!!int", "!!float":
+		return number(node)
+	case "!!binary":
+		decoded, err := base64.StdEncoding.DecodeString(node.Value)
+		if err != nil {
+			return nil, errors.New("the !!binary value is not base64")
+		}
+		return strings.ToValidUTF8(string(decoded), "\uFFFD"), nil
+	default:
+		return node.Value, nil
+	}
+}
+
+func number(node *yaml.Node) (any, error) {
+	if whole, err := strconv.ParseInt(node.Value, 0, 64); err == nil {
+		return whole, nil
+	}
+	var value float64
+	if node.Decode(&value) != nil {
+		return nil, errors.New("the value is not the number that its tag says")
+	}
+	if math.IsInf(value, 0) || math.IsNaN(value) {
+		return nil, errors.New("infinity and not-a-number cannot be sent to a cluster; quote the value")
+	}
+	// On its way through JSON, 1.0 becomes 1.
+	if value == math.Trunc(value) && math.Abs(value) < math.MaxInt64 {
+		return int64(value), nil
+	}
+	return value, nil
+}
+
+func oldBool(text string) (value, isBool bool) {
+	switch text {
+	case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE":
+		return true, true
+	case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE":
+		return false, true
+	}
+	return false, false
+}

@@ -1,0 +1,104 @@
+// Package recipe describes how to render one target. Recipes are plain data:
+// they cross to worker processes, and two with the same JSON give the same render.
+// File and folder names are relative to the repository's root.
+package recipe
+
+// Recipe holds exactly one of Files, Kustomize and Helm.
+type Recipe struct {
+	// Files are plain manifests.
+	Files     []string   `json:"files,omitempty"`
+	Kustomize *Kustomize `json:"kustomize,omitempty"`
+	Helm      *Helm      `json:"helm,omitempty"`
+}
+
+// Kustomize builds the kustomization in Dir.
+type Kustomize struct {
+	Dir       string    `json:"dir"`
+	Overrides Overrides `json:"overrides,omitzero"`
+	Cluster   Cluster   `json:"cluster,omitzero"`
+}
+
+// Overrides are Argo CD's edits to a kustomization, with variables expanded.
+// They keep the names they have in an Application.
+type Overrides struct {
+	NamePrefix string `json:"namePrefix,omitempty"`
+	NameSuffix string `json:"nameSuffix,omitempty"`
+	Namespace  string `json:"namespace,omitempty"`
+	// Images use the syntax of `kustomize edit set image`.
+	Images                 []string          `json:"images,omitempty"`
+	Replicas               []Replica         `json:"replicas,omitempty"`
+	CommonLabels           map[string]string `json:"commonLabels,omitempty"`
+	ForceCommonLabels      bool              `json:"forceCommonLabels,omitempty"`
+	LabelWithoutSelector   bool              `json:"labelWithoutSelector,omitempty"`
+	LabelIncludeTemplates  bool              `json:"labelIncludeTemplates,omitempty"`
+	CommonAnnotations      map[string]string `json:"commonAnnotations,omitempty"`
+	ForceCommonAnnotations bool              `json:"forceCommonAnnotations,omitempty"`
+	Patches                []Patch           `json:"patches,omitempty"`
+	// Components are relative to the kustomization's folder.
+	Components []string `json:"components,omitempty"`
+}
+
+// Replica sets the replica count of the workload with this name.
+type Replica struct {
+	Name  string `json:"name"`
+	Count int64  `json:"count"`
+}
+
+// Patch is an entry of a kustomization's patches.
+type Patch struct {
+	Path    string            `json:"path,omitempty"`
+	Patch   string            `json:"patch,omitempty"`
+	Target  map[string]string `json:"target,omitempty"`
+	Options map[string]bool   `json:"options,omitempty"`
+}
+
+// Helm is one `helm template` of the chart in Dir or, if that is empty, of Chart.
+type Helm struct {
+	Dir       string `json:"dir,omitempty"`
+	Chart     Chart  `json:"chart,omitzero"`
+	Release   string `json:"release"`
+	Namespace string `json:"namespace,omitempty"`
+	// Values are merged in order, as with -f.
+	Values []Values `json:"values,omitempty"`
+	// Parameters are applied after Values.
+	Parameters           []Parameter `json:"parameters,omitempty"`
+	SkipCRDs             bool        `json:"skipCRDs,omitempty"`
+	SkipTests            bool        `json:"skipTests,omitempty"`
+	SkipHooks            bool        `json:"skipHooks,omitempty"`
+	SkipSchemaValidation bool        `json:"skipSchemaValidation,omitempty"`
+	Cluster              Cluster     `json:"cluster,omitzero"`
+}
+
+// Chart names a chart in an http(s):// or oci:// repository. Version may be a range, or empty for the latest.
+type Chart struct {
+	Repository string `json:"repository"`
+	Name       string `json:"name"`
+	Version    string `json:"version,omitempty"`
+}
+
+// Values is one layer of values. Exactly one of File, ChartFile, URL and Inline is set.
+type Values struct {
+	File string `json:"file,omitempty"`
+	// ChartFile is relative to the top of a remote chart.
+	ChartFile string `json:"chartFile,omitempty"`
+	URL       string `json:"url,omitempty"`
+	Inline    string `json:"inline,omitempty"`
+	// Optional layers may be missing.
+	Optional bool `json:"optional,omitempty"`
+}
+
+// Parameter is one --set, --set-string (AsString) or --set-file (File).
+type Parameter struct {
+	Name string `json:"name"`
+	// Value is in Helm's --set syntax, so its commas are already escaped.
+	Value    string `json:"value,omitempty"`
+	AsString bool   `json:"asString,omitempty"`
+	File     string `json:"file,omitempty"`
+}
+
+// Cluster is what a chart may ask of .Capabilities. Empty fields take the run's values.
+type Cluster struct {
+	KubeVersion string `json:"kubeVersion,omitempty"`
+	// APIVersions has group/version and group/version/Kind entries.
+	APIVersions []string `json:"apiVersions,omitempty"`
+}

@@ -1,0 +1,227 @@
+// Package repo is the only way into the checkout. A Tree never reads outside
+// its root or inside .git, never opens anything but a regular file, and never
+// writes. It is safe for concurrent use and assumes the files do not change.
+package repo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/kubevet/kubevet/internal/manifest"
+)
+
+// Why a name could not be read. They arrive wrapped in an *fs.PathError.
+var (
+	ErrOutside    = errors.New("it leads outside the repository")
+	ErrTooLarge   = fmt.Errorf("it is larger than %d MiB", manifest.MaxFileSize>>20)
+	ErrNotRegular = errors.New("it is not a regular file")
+	ErrLinkLoop   = errors.New("its symbolic links form a loop")
+)
+
+const maxLinks = 40
+
+// Edit replaces one file in a view of the tree.
+type Edit struct {
+	// Data is the content or, with IsLink, the link's destination.
+	Data    []byte
+	IsLink  bool
+	Deleted bool
+}
+
+// Edits maps a file's name to its replacement.
+type Edits map[string]Edit
+
+// Entry is a name in a folder. Type holds only the type bits, of the link itself for a link.
+type Entry struct {
+	Name string
+	Type fs.FileMode
+}
+
+// Tree is a folder on disk, seen through optional edits. Names are
+// slash-separated and relative to the root, which is ".".
+type Tree struct {
+	root  string
+	edits Edits
+	// edited maps a folder to its children that hold or are edits.
+	edited map[string][]string
+	// onDisk and merged cache listings; views share onDisk.
+	onDisk, merged *sync.Map
+}
+
+// Open returns the tree under root, an absolute path free of symbolic links.
+func Open(root string) *Tree { return &Tree{root: root, onDisk: new(sync.Map)} }
+
+// Root returns the folder on disk.
+func (t *Tree) Root() string { return t.root }
+
+// Edits returns how this view differs from the disk.
+func (t *Tree) Edits() Edits { return t.edits }
+
+// With returns a view with more edits. The base of a change is such a view.
+func (t *Tree) With(edits Edits) *Tree {
+	if len(edits) == 0 {
+		return t
+	}
+	view := &Tree{root: t.root, edits: Edits{}, edited: map[string][]string{}, onDisk: t.onDisk, merged: new(sync.Map)}
+	maps.Copy(view.edits, t.edits)
+	maps.Copy(view.edits, edits)
+	seen := map[string]bool{}
+	for name := range view.edits {
+		for ; name != "." && name != "/" && !seen[name]; name = path.Dir(name) {
+			seen[name] = true
+			view.edited[path.Dir(name)] = append(view.edited[path.Dir(name)], path.Base(name))
+		}
+	}
+	return view
+}
+
+// Resolve follows symbolic links and returns the real name and its type.
+func (t *Tree) Resolve(name string) (string, fs.FileMode, error) {
+	resolved, kind, err := t.resolve(name)
+	if err != nil {
+		return "", 0, &fs.PathError{Op: "read", Path: name, Err: err}
+	}
+	return resolved, kind, nil
+}
+
+func (t *Tree) resolve(name string) (string, fs.FileMode, error) {
+	if path.IsAbs(name) {
+		return "", 0, ErrOutside
+	}
+	at, kind, links := ".", fs.ModeDir, 0
+	for rest := name; rest != ""; {
+		var part string
+		part, rest, _ = strings.Cut(rest, "/")
+		switch {
+		case part == "" || part == ".":
+			continue
+		case !kind.IsDir():
+			return "", 0, fs.ErrNotExist
+		case part == ".." && at == ".":
+			return "", 0, ErrOutside
+		case part == "..":
+			at = path.Dir(at)
+			continue
+		}
+		entries, err := t.entries(at)
+		if err != nil {
+			return "", 0, err
+		}
+		i, found := slices.BinarySearchFunc(entries, part, byName)
+		if !found {
+			return "", 0, fs.ErrNotExist
+		}
+		if entries[i].Type&fs.ModeSymlink == 0 {
+			at, kind = join(at, part), entries[i].Type
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", 0, ErrLinkLoop
+		}
+		destination, err := t.ReadLink(join(at, part))
+		if err != nil {
+			return "", 0, err
+		}
+		if path.IsAbs(destination) {
+			return "", 0, ErrOutside
+		}
+		rest = destination + "/" + rest
+	}
+	return at, kind, nil
+}
+
+// ReadLink returns the destination of a link that Walk or List gave.
+func (t *Tree) ReadLink(name string) (string, error) {
+	if edit, isEdited := t.edits[name]; isEdited {
+		return string(edit.Data), nil
+	}
+	destination, err := os.Readlink(t.diskPath(name))
+	return filepath.ToSlash(destination), cause(err)
+}
+
+// IsDir reports whether name leads to a folder in the repository.
+func (t *Tree) IsDir(name string) bool {
+	_, kind, err := t.resolve(name)
+	return err == nil && kind.IsDir()
+}
+
+// IsFile reports whether name leads to a regular file in the repository.
+func (t *Tree) IsFile(name string) bool {
+	_, kind, err := t.resolve(name)
+	return err == nil && kind.IsRegular()
+}
+
+// ReadFile returns a file's bytes, which the caller must not change.
+func (t *Tree) ReadFile(name string) ([]byte, error) {
+	data, err := t.read(name)
+	if err != nil {
+		return nil, &fs.PathError{Op: "read", Path: name, Err: cause(err)}
+	}
+	return data, nil
+}
+
+func (t *Tree) read(name string) ([]byte, error) {
+	resolved, kind, err := t.resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	if !kind.IsRegular() {
+		return nil, ErrNotRegular
+	}
+	if edit, isEdited := t.edits[resolved]; isEdited {
+		if len(edit.Data) > manifest.MaxFileSize {
+			return nil, ErrTooLarge
+		}
+		return edit.Data, nil
+	}
+	// O_NONBLOCK spares the four system calls that would set and clear it.
+	file, err := os.OpenFile(t.diskPath(resolved), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > manifest.MaxFileSize {
+		return nil, ErrTooLarge
+	}
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(file, data)
+	return data, err
+}
+
+func (t *Tree) diskPath(name string) string {
+	return t.root + string(filepath.Separator) + filepath.FromSlash(name)
+}
+
+// cause drops the path on disk from an error, as reports name files from the root.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+func join(dir, name string) string {
+	if dir == "." {
+		return name
+	}
+	return dir + "/" + name
+}
+
+// Under reports whether name is dir or lies below it.
+func Under(name, dir string) bool {
+	return dir == "." || strings.HasPrefix(name, dir) && (len(name) == len(dir) || name[len(dir)] == '/')
+}
