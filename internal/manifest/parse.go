@@ -30,8 +30,9 @@ type Fault struct {
 	Rule finding.Rule
 	Position
 	Message string
-	// Path is set for a repeated key.
-	Path Path
+	// Path is set for a repeated key, and Harmless if both have the same scalar value.
+	Path     Path
+	Harmless bool
 }
 
 func (f *Fault) Error() string { return fmt.Sprintf("line %d: %s", f.Line, f.Message) }
@@ -118,6 +119,9 @@ func (c Chunk) syntaxFault(err error) *Fault {
 	}
 	return fault
 }
+
+// Node returns the document as it was written.
+func (d Document) Node() *yaml.Node { return d.node }
 
 // Resources returns the objects in the document: itself or, for a list, its
 // items. It is empty when the document is not a map.

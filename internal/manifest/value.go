@@ -37,7 +37,7 @@ func (c *converter) value(node *yaml.Node) (any, *Fault) {
 	}
 	switch node.Kind {
 	case yaml.ScalarNode:
-		value, err := scalar(node)
+		value, err := Scalar(node)
 		if err != nil {
 			return nil, faultAt(node, finding.Syntax, err.Error())
 		}
@@ -128,20 +128,22 @@ func (c *converter) merge(fields map[string]any, node *yaml.Node) *Fault {
 
 // noteRepeats records keys written twice. Overriding a merged key is no repeat.
 func (c *converter) noteRepeats(mapping *yaml.Node) {
-	firstLine := map[string]int{}
+	firstAt := map[string]int{}
 	for i := 0; i < len(mapping.Content); i += 2 {
 		node := mapping.Content[i]
 		if isMerge(node) {
 			continue
 		}
 		key, _ := keyText(node) // already converted once
-		line, seen := firstLine[key]
+		first, seen := firstAt[key]
 		if !seen {
-			firstLine[key] = node.Line
+			firstAt[key] = i
 			continue
 		}
+		line, lost, kept := mapping.Content[first].Line, mapping.Content[first+1], mapping.Content[i+1]
 		fault := faultAt(node, finding.DuplicateKey, fmt.Sprintf("key %q is repeated, so its value on line %d is lost; keep one", key, line))
 		fault.Path = c.path.Key(key)
+		fault.Harmless = lost.Kind == yaml.ScalarNode && kept.Kind == yaml.ScalarNode && lost.Value == kept.Value
 		c.repeated = append(c.repeated, *fault)
 	}
 }
@@ -163,7 +165,7 @@ func keyText(node *yaml.Node) (string, error) {
 	if _, isBool := oldBool(node.Value); node.Tag == "!!str" && !isBool {
 		return node.Value, nil
 	}
-	value, err := scalar(node)
+	value, err := Scalar(node)
 	switch key := value.(type) {
 	case nil:
 		return "", errors.Join(err, errors.New("a key cannot be null; quote it"))
@@ -174,8 +176,9 @@ func keyText(node *yaml.Node) (string, error) {
 	}
 }
 
-// scalar leans on the tag that the parser resolved, and adds what YAML 1.1 reads differently.
-func scalar(node *yaml.Node) (any, error) {
+// Scalar returns the value of a scalar node. It leans on the tag that the
+// parser resolved, and adds what YAML 1.1 reads differently.
+func Scalar(node *yaml.Node) (any, error) {
 	switch node.Tag {
 	case "!!str", "!!bool":
 		if node.Style == 0 || node.Tag == "!!bool" {

@@ -53,7 +53,7 @@ func (t *Tree) entries(dir string) ([]Entry, error) {
 	}
 	kinds := map[string]fs.FileMode{}
 	// Where the edits have a folder, the disk may have a file, a link or nothing.
-	if resolved, kind, _ := (&Tree{root: t.root, onDisk: t.onDisk}).resolve(dir); resolved == dir && kind.IsDir() {
+	if resolved, kind, _ := (&Tree{root: t.root, disk: t.disk}).resolve(dir); resolved == dir && kind.IsDir() {
 		onDisk, err := t.diskEntries(dir)
 		if err != nil {
 			return nil, err
@@ -94,7 +94,7 @@ func (t *Tree) editedKind(name string) (kind fs.FileMode, exists bool) {
 }
 
 func (t *Tree) diskEntries(dir string) ([]Entry, error) {
-	if cached, ok := t.onDisk.Load(dir); ok {
+	if cached, ok := t.disk.listings.Load(dir); ok {
 		return cached.([]Entry), nil
 	}
 	found, err := os.ReadDir(t.diskPath(dir))
@@ -108,6 +108,6 @@ func (t *Tree) diskEntries(dir string) ([]Entry, error) {
 			entries = append(entries, Entry{entry.Name(), entry.Type()})
 		}
 	}
-	t.onDisk.Store(dir, entries)
+	t.disk.listings.Store(dir, entries)
 	return entries, nil
 }

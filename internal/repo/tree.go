@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -28,7 +29,17 @@ var (
 	ErrLinkLoop   = errors.New("its symbolic links form a loop")
 )
 
-const maxLinks = 40
+const (
+	maxLinks = 40
+	// Most files are wanted twice, to sort them and to check them. This much is kept in between.
+	keptBytes = 64 << 20
+)
+
+// disk caches what was read from the root, for every view.
+type disk struct {
+	listings, contents sync.Map
+	kept               atomic.Int64
+}
 
 // Edit replaces one file in a view of the tree.
 type Edit struct {
@@ -54,12 +65,13 @@ type Tree struct {
 	edits Edits
 	// edited maps a folder to its children that hold or are edits.
 	edited map[string][]string
-	// onDisk and merged cache listings; views share onDisk.
-	onDisk, merged *sync.Map
+	// merged caches the listings of those folders.
+	merged *sync.Map
+	disk   *disk
 }
 
 // Open returns the tree under root, an absolute path free of symbolic links.
-func Open(root string) *Tree { return &Tree{root: root, onDisk: new(sync.Map)} }
+func Open(root string) *Tree { return &Tree{root: root, disk: new(disk)} }
 
 // Root returns the folder on disk.
 func (t *Tree) Root() string { return t.root }
@@ -72,7 +84,7 @@ func (t *Tree) With(edits Edits) *Tree {
 	if len(edits) == 0 {
 		return t
 	}
-	view := &Tree{root: t.root, edits: Edits{}, edited: map[string][]string{}, onDisk: t.onDisk, merged: new(sync.Map)}
+	view := &Tree{root: t.root, edits: Edits{}, edited: map[string][]string{}, disk: t.disk, merged: new(sync.Map)}
 	maps.Copy(view.edits, t.edits)
 	maps.Copy(view.edits, edits)
 	seen := map[string]bool{}
@@ -184,8 +196,19 @@ func (t *Tree) read(name string) ([]byte, error) {
 		}
 		return edit.Data, nil
 	}
+	if kept, ok := t.disk.contents.Load(resolved); ok {
+		return kept.([]byte), nil
+	}
+	data, err := readRegular(t.diskPath(resolved))
+	if err == nil && t.disk.kept.Add(int64(len(data))) <= keptBytes {
+		t.disk.contents.Store(resolved, data)
+	}
+	return data, err
+}
+
+func readRegular(name string) ([]byte, error) {
 	// O_NONBLOCK spares the four system calls that would set and clear it.
-	file, err := os.OpenFile(t.diskPath(resolved), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
