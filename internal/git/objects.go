@@ -1,0 +1,142 @@
+package git
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/repo"
+)
+
+// Commits and trees are decoded here because go-git's package for them brings
+// OpenPGP with it, which every run would pay for at start-up.
+
+type commit struct {
+	hash, tree plumbing.Hash
+	parents    []plumbing.Hash
+	time       int64
+}
+
+// entry is a file, link, folder or submodule of a commit.
+type entry struct {
+	mode filemode.FileMode
+	hash plumbing.Hash
+}
+
+// object reads an object of any type. Past the limit on files it gives repo.ErrTooLarge.
+func (r *Repository) object(hash plumbing.Hash) (plumbing.ObjectType, []byte, error) {
+	object, err := r.storage.EncodedObject(plumbing.AnyObject, hash)
+	if errors.Is(err, plumbing.ErrObjectNotFound) {
+		return 0, nil, ErrShallow
+	}
+	var content io.ReadCloser
+	if err == nil {
+		if object.Size() > manifest.MaxFileSize {
+			return 0, nil, repo.ErrTooLarge
+		}
+		content, err = object.Reader()
+	}
+	if err != nil {
+		return 0, nil, fmt.Errorf("reading object %s: %w", hash, err)
+	}
+	defer content.Close()
+	data := make([]byte, object.Size())
+	_, err = io.ReadFull(content, data)
+	return object.Type(), data, err
+}
+
+// commit reads a commit, or the one that a tag points at.
+func (r *Repository) commit(hash plumbing.Hash) (*commit, error) {
+	if known := r.commits[hash]; known != nil {
+		return known, nil
+	}
+	kind, data, err := r.object(hash)
+	if err != nil {
+		return nil, err
+	}
+	if kind != plumbing.CommitObject && kind != plumbing.TagObject {
+		return nil, ErrNoRef
+	}
+	c := &commit{hash: hash}
+	header, _, _ := strings.Cut(string(data), "\n\n")
+	for line := range strings.SplitSeq(header, "\n") {
+		switch key, value, _ := strings.Cut(line, " "); key {
+		case "object":
+			return r.commit(plumbing.NewHash(value))
+		case "tree":
+			c.tree = plumbing.NewHash(value)
+		case "parent":
+			c.parents = append(c.parents, plumbing.NewHash(value))
+		case "committer":
+			if fields := strings.Fields(value); len(fields) >= 2 {
+				c.time, _ = strconv.ParseInt(fields[len(fields)-2], 10, 64) // it only orders a search
+			}
+		}
+	}
+	r.commits[hash] = c
+	return c, nil
+}
+
+// tree reads one folder of a commit.
+func (r *Repository) tree(hash plumbing.Hash) (map[string]entry, error) {
+	_, data, err := r.object(hash)
+	if err != nil {
+		return nil, err
+	}
+	entries := map[string]entry{}
+	for len(data) > 0 {
+		label, rest, _ := bytes.Cut(data, []byte{0})
+		octal, name, _ := strings.Cut(string(label), " ")
+		mode, err := filemode.New(octal)
+		if err != nil || len(rest) < sha1.Size {
+			return nil, fmt.Errorf("tree %s is damaged", hash)
+		}
+		entries[name] = entry{mode, plumbing.Hash(rest[:sha1.Size])}
+		data = rest[sha1.Size:]
+	}
+	return entries, nil
+}
+
+// ReadFile returns a file as a commit has it. The error is fs.ErrNotExist when the commit has none.
+func (r *Repository) ReadFile(ref, name string) ([]byte, error) {
+	c, err := r.resolve(ref)
+	if err != nil {
+		return nil, err
+	}
+	at := entry{filemode.Dir, c.tree}
+	for part := range strings.SplitSeq(name, "/") {
+		if at.mode != filemode.Dir {
+			return nil, fs.ErrNotExist
+		}
+		entries, err := r.tree(at.hash)
+		if err != nil {
+			return nil, err
+		}
+		at = entries[part]
+	}
+	if !at.mode.IsFile() {
+		return nil, fs.ErrNotExist
+	}
+	_, data, err := r.object(at.hash)
+	return data, err
+}
+
+// BlobName returns the name that git gives a file with this content.
+func BlobName(data []byte) string { return objectHash(plumbing.BlobObject, data).String() }
+
+// objectHash uses the standard SHA-1, which is several times faster than go-git's collision-detecting one.
+func objectHash(kind plumbing.ObjectType, data []byte) plumbing.Hash {
+	hash := sha1.New()
+	fmt.Fprintf(hash, "%s %d\x00", kind, len(data))
+	hash.Write(data)
+	return plumbing.Hash(hash.Sum(nil))
+}
