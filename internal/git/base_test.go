@@ -185,8 +185,9 @@ func TestBaseInOtherKindsOfCheckout(t *testing.T) {
 		clone := origin.Checkout(second, 0)
 		clone.Git("-c", "index.skipHash=true", "update-index", "--index-version", "4")
 		wantEdits(t, clone.Dir, first, "apps/a")
-		if !open(t, clone.Dir).Tracks("docs/b") {
-			t.Error("the index was not read")
+		clone.Write(".gitignore", "*", "junk", "")
+		if got, _ := git.Files(repo.Open(clone.Dir)); !slices.Equal(got, []string{"apps/a", "docs/b"}) {
+			t.Errorf("files = %q, want the tracked ones", got)
 		}
 	})
 	t.Run("submodule", func(t *testing.T) {
@@ -200,6 +201,7 @@ func TestBaseInOtherKindsOfCheckout(t *testing.T) {
 	t.Run("shallow", func(t *testing.T) {
 		wantEdits(t, origin.Checkout(second, 2).Dir, "HEAD~1", "apps/a")
 		clone := origin.Checkout(second, 1)
+		origin.Commit()
 		clone.Git("fetch", "-q", "--depth=1", "origin", origin.Commit()+":refs/heads/later")
 		for ref, want := range map[string]error{first: git.ErrShallow, "HEAD^": git.ErrShallow, "later": git.ErrShallow, "mian": git.ErrNoRef} {
 			if _, err := baseOf(t, clone.Dir, ref); !errors.Is(err, want) {

@@ -65,5 +65,5 @@ func (l *lister) list(prefix string, patterns []pattern, inIgnored bool) {
 
 // isTracked errs towards checking a file: with an unreadable index, all count as tracked.
 func (l *lister) isTracked(name string) bool {
-	return l.added[name] || l.repository != nil && (l.repository.stage().unreadable || l.repository.Tracks(name))
+	return l.added[name] || l.repository != nil && (l.repository.stage().unreadable || l.repository.stage().tracks(name))
 }

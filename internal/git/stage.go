@@ -105,9 +105,6 @@ func (s *stage) tracks(name string) bool {
 	return false
 }
 
-// Tracks reports whether git tracks a file, itself or through a submodule.
-func (r *Repository) Tracks(name string) bool { return r.stage().tracks(name) }
-
 // vouchesFor reports whether the file on disk is still what git hashed. One
 // written in the same instant as the index may have changed again unseen.
 func (s *stage) vouchesFor(e *index.Entry, root string) bool {

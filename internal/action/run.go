@@ -1,0 +1,141 @@
+// Package action is what a run needs from a GitHub or Gitea Actions job, and
+// what it hands back. A Run is opened before the check, gives the base of a
+// pull request, and publishes the finished report. Trouble with the forge or
+// with the runner's files is reported, but never changes the verdict.
+package action
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kubevet/kubevet/internal/config"
+	"github.com/kubevet/kubevet/internal/forge"
+	"github.com/kubevet/kubevet/internal/report"
+)
+
+// Run is one step of a job.
+type Run struct {
+	env            map[string]string
+	stdout, stderr io.Writer
+	settings       config.Settings
+	event          event
+	// pull is nil when there is no pull request, or no API to ask about it.
+	pull *forge.Pull
+	// checkout is set by locate.
+	checkout *checkout
+}
+
+// event is the part of the webhook payload that matters here.
+type event struct {
+	PullRequest *struct {
+		Number     int
+		Head, Base struct{ SHA, Ref string }
+		// MergeBase is Gitea's.
+		MergeBase string `json:"merge_base"`
+	} `json:"pull_request"`
+	Number     int
+	Repository struct {
+		HTMLURL       string `json:"html_url"`
+		CloneURL      string `json:"clone_url"`
+		SSHURL        string `json:"ssh_url"`
+		DefaultBranch string `json:"default_branch"`
+	}
+}
+
+// Open reads the job's environment. It makes no request.
+func Open(environ []string, stdout, stderr io.Writer, settings config.Settings) (*Run, error) {
+	r := &Run{env: map[string]string{}, stdout: stdout, stderr: stderr, settings: settings}
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		r.env[name] = value
+	}
+	if name := r.env["GITHUB_EVENT_PATH"]; name != "" {
+		payload, err := os.ReadFile(name)
+		if err == nil {
+			err = json.Unmarshal(payload, &r.event)
+		}
+		if err != nil {
+			r.event = event{}
+			r.log(fmt.Sprintf("The event cannot be read, so this run is not treated as a pull request: %v.", err))
+		}
+	}
+	// There is no default for the API: it could send a Gitea token to GitHub.
+	api, repository := r.env["GITHUB_API_URL"], r.env["GITHUB_REPOSITORY"]
+	if pr := r.event.PullRequest; pr != nil && api != "" && repository != "" {
+		transport, err := newTransport(settings.CAFile)
+		if err != nil {
+			return nil, err
+		}
+		options := forge.Options{API: api, Token: settings.Token, Repository: repository, Gitea: r.isGitea(), Transport: transport}
+		r.pull = forge.NewPull(options, cmp.Or(pr.Number, r.event.Number), pr.Head.SHA)
+	}
+	return r, nil
+}
+
+// isGitea is true for Forgejo too. Both runners also claim to be GitHub's.
+func (r *Run) isGitea() bool {
+	return r.env["GITEA_ACTIONS"] == "true" || r.env["FORGEJO_ACTIONS"] == "true" ||
+		strings.HasSuffix(strings.TrimRight(r.env["GITHUB_API_URL"], "/"), "/api/v1")
+}
+
+// Repository returns the URLs of this repository, and the names of the branches
+// that the change is bound for: the default one and the pull request's base.
+func (r *Run) Repository() (urls, branches []string) {
+	urls = []string{r.event.Repository.HTMLURL, r.event.Repository.CloneURL, r.event.Repository.SSHURL, r.serverURL()}
+	branches = []string{r.event.Repository.DefaultBranch, r.env["GITHUB_BASE_REF"]}
+	if pr := r.event.PullRequest; pr != nil {
+		branches = append(branches, pr.Base.Ref)
+	} else if pushed, isBranch := strings.CutPrefix(r.env["GITHUB_REF"], "refs/heads/"); isBranch {
+		branches = append(branches, pushed)
+	}
+	return distinct(urls), distinct(branches)
+}
+
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	return slices.DeleteFunc(slices.Compact(texts), func(text string) bool { return text == "" })
+}
+
+// serverURL is the repository's address as the runner knows it, which on Gitea may be an internal one.
+func (r *Run) serverURL() string {
+	server, repository := r.env["GITHUB_SERVER_URL"], r.env["GITHUB_REPOSITORY"]
+	if server == "" || repository == "" {
+		return ""
+	}
+	address, _ := url.JoinPath(server, repository) // empty if the server's is no URL
+	return address
+}
+
+// stepID tells this step from every other on the same pull request. It leaves out
+// the config file, since editing that must not orphan the comments made so far.
+func (r *Run) stepID() string {
+	if r.settings.CommentID != "" {
+		return r.settings.CommentID
+	}
+	parts := []string{r.env["GITHUB_WORKFLOW"], r.env["GITHUB_JOB"], r.env["GITHUB_ACTION"], r.settings.ConfigFile}
+	// The jobs of a matrix share all of the above.
+	for _, name := range []string{"PATH", "TARGET", "INCLUDE", "KUBERNETES-VERSION"} {
+		parts = append(parts, strings.TrimSpace(cmp.Or(r.env["INPUT_"+name], r.env["KUBEVET_"+strings.ReplaceAll(name, "-", "_")])))
+	}
+	return fmt.Sprintf("%q", parts)
+}
+
+// stepName is what readers see of stepID.
+func (r *Run) stepName() string {
+	if r.settings.CommentID != "" {
+		return r.settings.CommentID
+	}
+	names := slices.DeleteFunc(slices.Clone(r.settings.Paths), func(path string) bool { return path == "." })
+	if !r.settings.FromFile("target") {
+		names = append(names, r.settings.Targets...)
+	}
+	return strings.Join(names, " ")
+}
+
+func (r *Run) log(text string) { fmt.Fprintln(r.stderr, "kubevet: "+report.Plain(text)) }
