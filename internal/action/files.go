@@ -111,6 +111,9 @@ func within(root, name string) (string, bool) {
 func replaceFile(root, name string, content []byte) error {
 	relative, isInside := within(root, name)
 	if !isInside {
+		if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
+			return os.WriteFile(name, content, 0o644) // such as /dev/stdout, which must not be replaced
+		}
 		root, relative = filepath.Dir(name), filepath.Base(name)
 		if err := os.MkdirAll(root, 0o755); err != nil {
 			return err
