@@ -1,0 +1,88 @@
+package argocd
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gobwas/glob"
+
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/repo"
+)
+
+// planDirectory lists the files that Argo CD would take as plain manifests.
+func (s *source) planDirectory() bool {
+	options := fieldsAt(s.spec, "directory")
+	isIncluded, isExcluded := matcher(textAt(options, "include"), true), matcher(textAt(options, "exclude"), false)
+	dir, _, _ := s.Tree.Resolve(s.deployment.Dir) // it is known to exist
+	var files []string
+	hasJsonnet := false
+	for _, name := range s.Files {
+		if !repo.Under(name, dir) {
+			continue
+		}
+		below := strings.TrimPrefix(name, dir+"/")
+		if strings.Contains(below, "/") && !flagAt(options, "recurse") || isExcluded(below) || !isIncluded(below) {
+			continue
+		}
+		switch path.Ext(name) {
+		case ".jsonnet":
+			hasJsonnet = true
+		case ".yaml", ".yml", ".json":
+			if s.holdsManifests(name) {
+				files = append(files, name)
+			}
+		}
+	}
+	slices.Sort(files)
+	s.deployment.Recipe.Files = files
+	switch {
+	case files == nil && s.deployment.Plugin:
+		return s.fail(finding.NotChecked, manifest.Keys("plugin"), "a plugin renders %s, and plugins are never run", s.deployment.Dir)
+	case files == nil && hasJsonnet:
+		return s.fail(finding.NotChecked, manifest.Keys("path"), "%s holds Jsonnet, which is not rendered", s.deployment.Dir)
+	case files == nil:
+		return s.fail(finding.NotChecked, manifest.Keys("path"), "Argo CD finds no manifests in %s", s.deployment.Dir)
+	case hasJsonnet:
+		s.deployment.Partial = "its Jsonnet files were not rendered"
+	}
+	return true
+}
+
+// maxPattern bounds the glob compiler, whose time grows steeply with a pattern's length.
+const maxPattern = 4096
+
+// matcher compiles a glob in which * crosses slashes. A malformed one matches nothing.
+func matcher(pattern string, whenEmpty bool) func(string) bool {
+	if pattern != "" && len(pattern) <= maxPattern {
+		if compiled, err := glob.Compile(pattern); err == nil {
+			return compiled.Match
+		}
+	}
+	return func(string) bool { return pattern == "" && whenEmpty }
+}
+
+// holdsManifests is false for the files that Argo CD passes over in silence.
+func (s *source) holdsManifests(name string) bool {
+	data, err := s.Tree.ReadFile(name)
+	if err != nil {
+		return true // so that whoever renders it reports why
+	}
+	text := manifest.Text(data)
+	if bytes.Contains(text, []byte("+argocd:skip-file-rendering")) {
+		return false
+	}
+	afterKey := ":"
+	if path.Ext(name) == ".json" {
+		afterKey = `":`
+	}
+	mentions := func(key string) bool { return bytes.Contains(text, []byte(key+afterKey)) }
+	if mentions("apiVersion") && mentions("kind") && mentions("metadata") {
+		return true
+	}
+	first, _ := parseYAML(text) // a broken file without those three keys is not taken for a manifest
+	return textAt(first, "kind") != ""
+}

@@ -1,0 +1,178 @@
+package argocd
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/kubevet/kubevet/internal/manifest"
+)
+
+// fields is an unstructured object. None is changed once built.
+type fields = map[string]any
+
+// unknown stands, inside a string, for text that only a live Argo CD could supply.
+const unknown = "\x00unknown\x00"
+
+// shown makes text fit for a message.
+func shown(text string) string { return strings.ReplaceAll(text, unknown, "*") }
+
+func textAt(value any, keys ...string) string   { return manifest.Get[string](value, keys...) }
+func flagAt(value any, keys ...string) bool     { return manifest.Get[bool](value, keys...) }
+func listAt(value any, keys ...string) []any    { return manifest.Get[[]any](value, keys...) }
+func fieldsAt(value any, keys ...string) fields { return manifest.Get[fields](value, keys...) }
+
+func textsAt(value any, keys ...string) []string {
+	var texts []string
+	for _, item := range listAt(value, keys...) {
+		texts = append(texts, textAt(item))
+	}
+	return texts
+}
+
+func pairsAt(value any, keys ...string) map[string]string {
+	written := fieldsAt(value, keys...)
+	if len(written) == 0 {
+		return nil
+	}
+	pairs := make(map[string]string, len(written))
+	for key, value := range written {
+		pairs[key] = textAt(value)
+	}
+	return pairs
+}
+
+// asFields also accepts the maps of strings that generators give Go templates.
+func asFields(value any) (fields, bool) {
+	if pairs, isPairs := value.(map[string]string); isPairs {
+		converted := make(fields, len(pairs))
+		for key, text := range pairs {
+			converted[key] = text
+		}
+		return converted, true
+	}
+	object, isObject := value.(fields)
+	return object, isObject
+}
+
+// hasUnknown reports whether any text in value is not known.
+func hasUnknown(value any) bool {
+	if object, isObject := asFields(value); isObject {
+		for key, child := range object {
+			if hasUnknown(key) || hasUnknown(child) {
+				return true
+			}
+		}
+	}
+	for _, item := range listAt(value) {
+		if hasUnknown(item) {
+			return true
+		}
+	}
+	return strings.Contains(textAt(value), unknown)
+}
+
+// overlay applies a merge patch: maps merge, null removes, anything else replaces.
+// An Application's spec has no lists that merge, so it serves for strategic patches too.
+func overlay(base, patch fields) fields {
+	merged := make(fields, len(base)+len(patch))
+	if patch["$patch"] != "replace" {
+		maps.Copy(merged, base)
+	}
+	for key, value := range patch {
+		child, isObject := asFields(value)
+		below, wasObject := asFields(merged[key])
+		switch {
+		case value == nil || key == "$patch" || child["$patch"] == "delete":
+			delete(merged, key)
+		case isObject && wasObject:
+			merged[key] = overlay(below, child)
+		default:
+			merged[key] = value
+		}
+	}
+	return merged
+}
+
+// withoutEmpty drops what Argo CD's Go types cannot tell from an absent field.
+func withoutEmpty(object fields) fields {
+	kept := fields{}
+	for key, value := range object {
+		switch typed := value.(type) {
+		case fields:
+			// Under these two, false and "" are the user's own values.
+			if key != "valuesObject" && key != "labels" {
+				typed = withoutEmpty(typed)
+			}
+			if len(typed) > 0 {
+				kept[key] = typed
+			}
+		case []any:
+			if len(typed) > 0 {
+				kept[key] = typed
+			}
+		default:
+			if value != nil && value != "" && value != false {
+				kept[key] = value
+			}
+		}
+	}
+	return kept
+}
+
+// withFloats copies a value with its numbers as encoding/json gives them, which is how templates see them.
+func withFloats(value any) any {
+	switch typed := value.(type) {
+	case int64:
+		return float64(typed)
+	case fields:
+		copied := make(fields, len(typed))
+		for key, child := range typed {
+			copied[key] = withFloats(child)
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(typed))
+		for i, item := range typed {
+			copied[i] = withFloats(item)
+		}
+		return copied
+	}
+	return value
+}
+
+// flatten gives every scalar as text, under its keys and indexes joined by dots.
+func flatten(object fields) fields {
+	flat := fields{}
+	var add func(name string, value any)
+	add = func(name string, value any) {
+		if children, isObject := asFields(value); isObject {
+			for key, child := range children {
+				add(name+"."+key, child)
+			}
+		} else if items, isList := value.([]any); isList {
+			for i, item := range items {
+				add(name+"."+strconv.Itoa(i), item)
+			}
+		} else {
+			flat[name] = fmt.Sprint(value)
+		}
+	}
+	for key, value := range object {
+		add(key, value)
+	}
+	return flat
+}
+
+// parseYAML reads the first document of some text, within the limits. Empty text gives nil.
+func parseYAML(text []byte) (any, error) {
+	documents := manifest.Parse(text)
+	if len(documents) == 0 {
+		return nil, nil
+	}
+	if documents[0].Broken != nil {
+		return nil, documents[0].Broken
+	}
+	return documents[0].Value, nil
+}

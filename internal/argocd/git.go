@@ -1,0 +1,159 @@
+package argocd
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/repo"
+)
+
+func (s *set) git(spec fields, at manifest.Path) ([]row, error) {
+	directories, files := listAt(spec, "directories"), listAt(spec, "files")
+	if hasUnknown(spec) {
+		return []row{{params: fields{}, open: true, opaque: directories == nil, assumed: true}}, nil
+	}
+	if _, reason := s.elsewhere(textAt(spec, "repoURL"), textAt(spec, "revision")); reason != "" {
+		return []row{s.notKnown(at, "the git generator reads "+reason, directories == nil)}, nil
+	}
+	if err := s.spend(len(s.Files) * (len(directories) + len(files)) / 4); err != nil {
+		return nil, &setError{at, err}
+	}
+	prefix := textAt(spec, "pathParamPrefix")
+	var rows []row
+	if len(directories) > 0 {
+		for _, dir := range chosen(directories, s.matchingDirectories) {
+			rows = append(rows, row{params: s.pathParams(prefix, dir, "")})
+		}
+		return rows, nil
+	}
+	for _, name := range chosen(files, s.matchingFiles) {
+		objects, err := s.readParams(name, at.Key("files"))
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range objects {
+			params := s.shaped(object)
+			maps.Copy(params, s.pathParams(prefix, path.Dir(name), path.Base(name)))
+			rows = append(rows, row{params: params, reads: []string{name}})
+		}
+	}
+	return rows, nil
+}
+
+// chosen lists what some entry matches and no excluding entry does.
+func chosen(entries []any, matching func(pattern string) []string) []string {
+	var included []string
+	excluded := map[string]bool{}
+	for _, entry := range entries {
+		for _, name := range matching(textAt(entry, "path")) {
+			if flagAt(entry, "exclude") {
+				excluded[name] = true
+			} else {
+				included = append(included, name)
+			}
+		}
+	}
+	slices.Sort(included)
+	return slices.DeleteFunc(slices.Compact(included), func(name string) bool { return excluded[name] })
+}
+
+// candidates narrows the files to those that start with the pattern's literal part.
+func (s *set) candidates(pattern string) []string {
+	if i := strings.IndexAny(pattern, `*?[\`); i >= 0 {
+		pattern = pattern[:i]
+	}
+	var files []string
+	for _, name := range s.Files {
+		if strings.HasPrefix(name, pattern) {
+			files = append(files, name)
+		}
+	}
+	return files
+}
+
+// matchingDirectories matches as path.Match does, and leaves out hidden folders.
+func (s *set) matchingDirectories(pattern string) []string {
+	depth := strings.Count(pattern, "/") + 1
+	var dirs []string
+	for _, name := range s.candidates(pattern) {
+		parts := strings.SplitN(name, "/", depth+1)
+		if len(parts) <= depth {
+			continue
+		}
+		dir := name[:len(name)-len(parts[depth])-1]
+		if matches, _ := path.Match(pattern, dir); matches && !strings.Contains("/"+dir, "/.") { // a malformed pattern matches nothing
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// matchingFiles matches as `git ls-files` does: * crosses slashes, and a folder stands for all below it.
+func (s *set) matchingFiles(pattern string) []string {
+	pattern = path.Clean(pattern)
+	expression := regexp.MustCompile(`\[[^\]]+\]|\\.|.`).ReplaceAllStringFunc(pattern, func(token string) string {
+		switch {
+		case token == "*":
+			return ".*"
+		case token == "?":
+			return "."
+		case len(token) > 1 && token[0] == '[':
+			return strings.Replace(token, "[!", "[^", 1)
+		}
+		return regexp.QuoteMeta(strings.TrimPrefix(token, `\`))
+	})
+	compiled, err := regexp.Compile("^" + expression + "$")
+	return slices.DeleteFunc(s.candidates(pattern), func(name string) bool {
+		return !repo.Under(name, pattern) && (err != nil || !compiled.MatchString(name))
+	})
+}
+
+// readParams reads a file that holds one map of parameters, or a list of them.
+func (s *set) readParams(name string, at manifest.Path) ([]fields, error) {
+	data, err := s.Tree.ReadFile(name)
+	if err != nil {
+		return nil, &setError{at, err}
+	}
+	content, err := parseYAML(data)
+	if err != nil {
+		return nil, failure(at, "%s is not valid YAML or JSON: %w", name, err)
+	}
+	if _, err := s.weigh(content); err != nil {
+		return nil, &setError{at, err}
+	}
+	if object, isObject := content.(fields); isObject || content == nil {
+		content = []any{overlay(object, nil)}
+	}
+	objects, areObjects := objectsOf(content)
+	if !areObjects {
+		return nil, failure(at, "%s must hold a map or a list of maps", name)
+	}
+	return objects, nil
+}
+
+// pathParams describes a folder and, unless it is empty, a file in it.
+func (s *set) pathParams(prefix, dir, file string) fields {
+	described := fields{"basename": path.Base(dir), "basenameNormalized": normalize(path.Base(dir))}
+	if file != "" {
+		described["filename"], described["filenameNormalized"] = file, normalize(file)
+	}
+	params, segments := fields{"path": described}, strings.Split(dir, "/")
+	if s.isGo {
+		described["path"], described["segments"] = dir, segments
+	} else {
+		params = flatten(params)
+		params["path"] = dir
+		for i, segment := range segments {
+			params["path["+strconv.Itoa(i)+"]"] = segment
+		}
+	}
+	if prefix != "" {
+		return s.shaped(fields{prefix: params})
+	}
+	return params
+}
