@@ -40,14 +40,25 @@ func (t *templater) execute(text string, from row) (string, error) {
 	if from.open && slices.ContainsFunc(compiled.reads, func(keys []string) bool { return !isKnown(from.params, keys) }) {
 		return unknown, nil
 	}
+	params := from.params
+	if slices.ContainsFunc(compiled.functions, changesMaps) {
+		if _, err := t.weigh(params); err != nil {
+			return "", err
+		}
+		params = fieldsAt(withFloats(params)) // a copy, as rows share their maps
+	}
 	compiled.calls = 0
 	output := &meteredWriter{budget: &t.budget}
-	if err := compiled.Execute(output, from.params); errors.Is(err, errLimit) {
+	if err := compiled.Execute(output, params); errors.Is(err, errLimit) {
 		return "", t.exceeded
 	} else if err != nil {
 		return "", fmt.Errorf("the template fails: %s", withoutLocation(err))
 	}
 	return output.text.String(), nil
+}
+
+func changesMaps(function string) bool {
+	return function == "set" || function == "unset" || strings.Contains(strings.ToLower(function), "merge")
 }
 
 func isKnown(params fields, keys []string) bool {

@@ -1,0 +1,212 @@
+package argocd_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kubevet/kubevet/internal/argocd"
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/manifest"
+)
+
+const goMode = "goTemplate: true, goTemplateOptions: [missingkey=error], "
+
+// setSpec gives an ApplicationSet's generators and a template with this name and source path.
+func setSpec(generators, name, path string) string {
+	return fmt.Sprintf("generators: [%s], template: {metadata: {name: %q}, spec: {project: p, source: {repoURL: here, path: %q}}}", generators, name, path)
+}
+
+func withClusters(t testing.TB) argocd.Repository {
+	t.Helper()
+	known := repository(t)
+	for _, secret := range []string{
+		"metadata: {labels: {argocd.argoproj.io/secret-type: cluster, env: prod}}\nstringData: {name: Prod_1, server: 'https://prod.example.com'}",
+		"metadata: {labels: {argocd.argoproj.io/secret-type: cluster, env: dev}}\ndata: {name: ZGV2, server: ZGV2}",
+		"metadata: {labels: {argocd.argoproj.io/secret-type: repository}}\nstringData: {name: git, server: git}",
+	} {
+		if cluster, ok := argocd.ClusterFromSecret(parse(t, "apiVersion: v1\nkind: Secret\n"+secret)); ok {
+			known.Clusters = append(known.Clusters, cluster)
+		}
+	}
+	return known
+}
+
+const (
+	twoLetters = "{list: {elements: [{l: a}, {l: b}]}}"
+	appFolders = "{git: {repoURL: here, directories: [{path: apps/*}]}}"
+	configs    = "{git: {repoURL: here, files: [{path: clusters/*/config.json}, {path: clusters/europe/retired, exclude: true}]}}"
+)
+
+func TestGeneratedNames(t *testing.T) {
+	for _, c := range []struct{ mode, generators, name, want string }{
+		{"", "{list: {elements: [{l: a, values: {v: b}}], elementsYaml: '[{l: c}]'}}", "{{l}}-{{ values.v }}", "a-b c-{{ values.v }}"},
+		{"", appFolders, "{{path}}:{{path[0]}}:{{path.basenameNormalized}}", "apps/My_DB:apps:my-db apps/web:apps:web"},
+		{goMode, appFolders, "{{.path.path}}:{{index .path.segments 1}}", "apps/My_DB:My_DB apps/web:web"},
+		{"", "{git: {repoURL: here, pathParamPrefix: p, values: {v: '{{p.path.basename}}'}, directories: [{path: '*/*'}, {path: '[cp]*/*', exclude: true}]}}", "{{values.v}}", "My_DB web"},
+		{"", configs, "{{cluster.name}}:{{cluster.size}}:{{path.filename}}", "dev:3:config.json p1:5:config.json p2:7:config.json"},
+		{goMode, configs, "{{.cluster.name}}:{{eq .cluster.size 5.0}}:{{.path.basename}}", "dev:false:dev p1:true:prod p2:false:prod"},
+		{"", "{clusters: {}}", "{{nameNormalized}}", "prod-1 dev in-cluster"},
+		{"", "{clusters: {selector: {matchLabels: {env: prod}}, values: {v: '{{metadata.labels.env}}'}}}", "{{values.v}}@{{server}}", "prod@https://prod.example.com"},
+		{goMode, "{clusters: {selector: {matchExpressions: [{key: env, operator: NotIn, values: [prod]}]}}}", `{{.name}}[{{index .metadata.labels "none"}}]`, "dev[]"},
+		{goMode, "{clusters: {flatList: true}}", "{{range .clusters}}{{.name}},{{end}}", "Prod_1,dev,in-cluster,"},
+		{"", "{matrix: {generators: [" + twoLetters + ", " + appFolders + "]}, selector: {matchLabels: {path: apps/web}}}", "{{l}}-{{path.basename}}", "a-web b-web"},
+		{goMode, "{matrix: {generators: [{git: {repoURL: here, files: [{path: clusters/dev/config.json}]}}, {list: {elementsYaml: '[{{range .apps}}{app: {{.}}, cluster: {name: lost}}{{end}}]'}}]}}", "{{.cluster.name}}-{{.app}}", "dev-web"},
+		{"", "{matrix: {generators: [{list: {elements: [{e: dev}]}}, {clusters: {selector: {matchLabels: {env: '{{e}}'}}, values: {v: '{{e}}+{{name}}'}}}]}}", "{{values.v}}", "dev+dev"},
+		{"", "{merge: {mergeKeys: [name], generators: [{clusters: {values: {v: x}}}, {list: {elements: [{name: dev, values.v: z}, {name: none}]}}]}}", "{{name}}={{values.v}}", "Prod_1=x dev=z in-cluster=x"},
+		{goMode, "{merge: {mergeKeys: [name], generators: [{clusters: {values: {v: x, w: w}}}, {list: {elements: [{name: dev, values: {v: z}}]}}]}}", "{{.name}}={{.values.v}}{{.values.w}}", "Prod_1=xw dev=zw in-cluster=xw"},
+		{"", "{list: {elements: [{l: a}], template: {metadata: {name: 'own-{{l}}'}, spec: {project: '', destination: {}}}}}", "unused", "own-a"},
+		{"goTemplate: true, ", "{list: {elements: [{l: a}]}}", `{{.none}}|{{default "d" .none}}|{{if not .none}}{{$x := .l}}{{$x | upper}}{{end}}`, "<no value>|d|A"},
+		{goMode, "{list: {elements: [{l: a}]}}", `{{define "x"}}<{{.}}>{{end}}{{template "x" $.l}}{{range $i := until 2}}{{$i}}{{end}}{{(fromYaml "k: v").k}}{{printf "%03d" 7}}{{toYaml .}}`, "<a>01v007l: a"},
+		{goMode, "{list: {elements: [{l: 'Fix/the.Login page'}]}}", `{{normalize .l}}|{{slugify .l}}|{{slugify 10 .l}}|{{slugify 10 false .l}}`, "fix-the.login-page|fix-the-login-page|fix-the|fix-the-lo"},
+	} {
+		result := argocd.Plan(argo(t, "ApplicationSet", c.mode+setSpec(c.generators, c.name, "extra")), withClusters(t))
+		var names []string
+		for _, generated := range result.Generated {
+			names = append(names, generated.Name)
+			if !generated.Is(argocd.Group, "Application") || generated.Namespace != "argocd" || manifest.Get[string](generated.Object, "spec", "project") != "p" {
+				t.Errorf("%s generated %v", c.generators, generated.Object)
+			}
+		}
+		if got := strings.Join(names, " "); got != c.want || len(result.Problems) > 0 {
+			t.Errorf("%s with %s gave %q and %v, want %q", c.generators, c.name, got, result.Problems, c.want)
+		}
+	}
+}
+
+func TestPlansOfSets(t *testing.T) {
+	const notKnown = "notice not-checked spec.generators[0]"
+	const overridden = "{merge: {mergeKeys: [name], generators: [{clusters: {values: {dir: extra}}}, {list: {elements: [{name: a, values.dir: apps/web}, {name: b, values.dir: none}]}}]}}"
+	for name, c := range map[string]struct {
+		spec string
+		want []string
+	}{
+		"equal sources are planned once": {setSpec(twoLetters, "{{l}}", "extra"), []string{"a {kustomize:{dir:extra}}"}},
+		"files that gave parameters":     {setSpec("{git: {repoURL: here, files: [{path: clusters/dev/*}]}}", "x", "apps/{{apps.0}}"), []string{"x {kustomize:{dir:apps/web}} reads clusters/dev/config.json"}},
+		"template patch": {goMode + `templatePatch: '{spec: {project: q, source: {path: "apps/{{.l}}"}}}', ` + setSpec("{list: {elements: [{l: web}, {l: none}]}}", "{{.l}}", "extra"),
+			[]string{"web {kustomize:{dir:apps/web}}", "warning missing-path spec.templatePatch: the folder apps/none"}},
+		"literal path is absent": {setSpec("{clusters: {}}", "{{name}}", "none"), []string{notKnown, "error missing-path spec.template.spec.source.path"}},
+		"nothing generated":      {setSpec("{list: {elements: []}}", "x", "extra"), []string{"notice not-checked spec.generators: the generators give no Applications"}},
+
+		"source needs no cluster":     {goMode + setSpec("{clusters: {values: {dir: web}}}", "x-{{.name}}", "apps/{{.values.dir}}"), []string{"* {kustomize:{dir:apps/web}}", notKnown}},
+		"source needs the cluster":    {setSpec("{clusters: {}}", "x", "apps/{{name}}"), []string{notKnown}},
+		"branch needs the cluster":    {goMode + setSpec("{clusters: {}}", "x", `{{if eq .name "a"}}none{{else}}extra{{end}}`), []string{notKnown}},
+		"function sees all of it":     {goMode + setSpec("{clusters: {}}", "x", `{{dig "name" "extra" .}}`), []string{notKnown}},
+		"value needs the cluster":     {goMode + setSpec("{clusters: {values: {dir: '{{.name}}'}}}", "x", `{{.values.dir | default "extra"}}`), []string{notKnown}},
+		"patch needs the cluster":     {goMode + "templatePatch: '{{.name}}', " + setSpec("{clusters: {}}", "x", "extra"), []string{notKnown}},
+		"release needs the cluster":   {setSpec("{clusters: {}}", "x-{{name}}", "chart"), []string{"x-* {helm:{dir:chart,release:release}} partial", notKnown}},
+		"list names unknown clusters": {setSpec(overridden, "{{name}}", "{{values.dir}}"), []string{"a {kustomize:{dir:apps/web}}", notKnown, "generated warning missing-path"}},
+		"unknown clusters by folders": {setSpec("{matrix: {generators: [{clusters: {}}, "+appFolders+"]}}", "{{name}}", "{{path}}"), []string{"* {kustomize:{dir:apps/My_DB}}", "* {kustomize:{dir:apps/web}}", notKnown}},
+		"a plugin may override":       {setSpec("{merge: {mergeKeys: [l], generators: [{list: {elements: [{l: a, dir: extra}]}}, {plugin: {}}]}}", "x", "{{dir}}"), []string{notKnown}},
+		"another repository":          {setSpec("{git: {repoURL: there, directories: [{path: apps/*}]}}", "x", "{{path}}"), []string{notKnown + ".git: the git generator reads another repository"}},
+		"pull requests":               {setSpec("{pullRequest: {}}", "x", "{{branch}}"), []string{notKnown + ".pullRequest: the pullRequest generator asks a live service"}},
+
+		"equal names":     {setSpec(twoLetters, "x", "extra"), []string{"x {", `error build-failed spec.template.metadata.name: more than one Application is called "x"`}},
+		"missing key":     {goMode + setSpec(twoLetters, "{{.l}}", "{{.dir}}"), []string{`error build-failed spec.template.spec.source.path: the template fails: at <.dir>: map has no entry for key "dir"`}},
+		"environment":     {goMode + setSpec(twoLetters, `{{env "HOME"}}`, "extra"), []string{`error build-failed spec.template.metadata.name: the template does not parse: function "env" not defined`}},
+		"unknown option":  {"goTemplate: true, goTemplateOptions: [strict], " + setSpec(twoLetters, "{{.l}}", "extra"), []string{"error build-failed spec.template.metadata.name: goTemplateOptions"}},
+		"unquoted number": {setSpec("{list: {elements: [{l: 1}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].list.elements[0].l: l must be a string"}},
+		"matrix of one":   {setSpec("{matrix: {generators: ["+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].matrix.generators: a matrix needs exactly two"}},
+		"matrix clash":    {setSpec("{matrix: {generators: ["+twoLetters+", "+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].matrix.generators: both generators set l"}},
+		"merge key twice": {setSpec("{merge: {mergeKeys: [k], generators: ["+twoLetters+", "+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].merge.generators[0]: two of"}},
+		"broken file":     {setSpec("{git: {repoURL: here, files: [{path: '*.other'}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].git.files: clusters/europe/retired/broken.other is not valid"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantPlan(t, argocd.Plan(argo(t, "ApplicationSet", c.spec), repository(t)), c.want)
+		})
+	}
+}
+
+func TestRunawaySetsAreStopped(t *testing.T) {
+	hundreds := func(key string) string {
+		return "{list: {elements: [" + strings.Repeat("{"+key+": x}, ", 200) + "]}}"
+	}
+	specs := []string{setSpec("{matrix: {generators: ["+hundreds("a")+", "+hundreds("b")+"]}}", "x", "extra")}
+	for _, template := range []string{
+		`{{range 9000000000}}{{end}}`,
+		`{{range until 9000}}{{range until 9000}}{{end}}{{end}}`,
+		`{{range 9000000}}text{{end}}`,
+		`{{until 9000000000}}`,
+		`{{untilStep 0 9000000000 1}}`,
+		`{{seq 9000000000}}`,
+		`{{repeat 9000000000 "x"}}`,
+		`{{indent 9000000000 "x"}}`,
+		`{{randAlpha 9000000000}}`,
+		`{{$s := repeat 100000 "x"}}{{replace "x" $s $s}}`,
+		`{{$s := repeat 100000 "x"}}{{regexReplaceAll "x" $s $s}}`,
+		`{{printf (repeat 10000 "%999999[1]d") 1}}`,
+		`{{$s := "x"}}{{range 99}}{{$s = print $s $s}}{{end}}`,
+		`{{$l := list}}{{range 99}}{{$l = list $l $l}}{{end}}{{toJson $l}}`,
+		`{{$d := dict}}{{$_ := set $d "d" $d}}{{$d}}`,
+		`{{$top := dict}}{{$d := $top}}{{range 99}}{{$n := dict}}{{$_ := set $d "a" $n}}{{$_ = set $d "b" $n}}{{$d = $n}}{{end}}{{$top}}`,
+		`{{define "x"}}{{template "x"}}{{end}}{{template "x"}}`,
+	} {
+		specs = append(specs, goMode+setSpec(twoLetters, template, "extra"))
+	}
+	for _, spec := range specs {
+		result := argocd.Plan(argo(t, "ApplicationSet", spec), repository(t))
+		if len(result.Problems) != 1 || result.Problems[0].Rule != finding.Limit || strings.Contains(result.Problems[0].Message, "run for more") {
+			t.Errorf("%.300s gave %q", spec, describe(result))
+		}
+	}
+}
+
+// slip copies a value, putting something of another shape in a few places.
+func slip(random *rand.Rand, value any) any {
+	if random.IntN(25) == 0 {
+		return []any{nil, "text", "{{", int64(1), true, []any{nil}, map[string]any{}}[random.IntN(7)]
+	}
+	switch typed := value.(type) {
+	case map[string]any:
+		copied := map[string]any{}
+		for _, key := range slices.Sorted(maps.Keys(typed)) {
+			copied[key] = slip(random, typed[key])
+		}
+		return copied
+	case []any:
+		var copied []any
+		for _, item := range typed {
+			copied = append(copied, slip(random, item))
+		}
+		return copied
+	}
+	return value
+}
+
+func TestMalformedSetsGiveASteadyPlanAndStayUnchanged(t *testing.T) {
+	const generators = `generators: [{matrix: {generators: [` + configs + `, {merge: {mergeKeys: [name], generators: [{clusters: {values: {v: x}}},
+		{list: {elements: [{name: dev, values: {v: z}}]}}, {scmProvider: {values: {v: w}}}]}}]}}, {clusters: {flatList: true}}, ` + appFolders + `],
+		templatePatch: '{metadata: {labels: {a: b}}}',
+		template: {metadata: {name: '{{ $_ := set . "a" "b" }}{{.name}}'}, spec: {sources: [{repoURL: here, ref: v}, {repoURL: here, path: plain, directory: {include: '{a,b}*'}},
+		{repoURL: here, path: extra, kustomize: {replicas: [{count: 1}], patches: [{options: {a: true}}]}},
+		{repoURL: here, path: chart, helm: {valueFiles: [$v/chart/prod.yaml], parameters: [{name: a}]}}]}}`
+	random, repositories := rand.New(rand.NewPCG(1, 2)), []argocd.Repository{repository(t), withClusters(t)}
+	for i := range 2000 {
+		object := argo(t, "ApplicationSet", []string{"", "goTemplate: true, "}[i%2]+generators).Object
+		object["spec"] = slip(random, object["spec"])
+		before, _ := json.Marshal(object)
+		known := repositories[i/2%2]
+		first, second := argocd.Plan(manifest.NewResource(object), known), argocd.Plan(manifest.NewResource(object), known)
+		after, _ := json.Marshal(object)
+		if string(before) != string(after) || !reflect.DeepEqual(first, second) || len(describe(first)) == 0 {
+			t.Fatalf("%s\ngave %q\nthen %q", before, describe(first), describe(second))
+		}
+	}
+}
+
+func BenchmarkPlanSet(b *testing.B) {
+	var elements string
+	for i := range 10 {
+		elements += fmt.Sprintf("{nameNormalized: c%d, values.dir: web}, ", i)
+	}
+	set, known := argo(b, "ApplicationSet", setSpec("{merge: {mergeKeys: [nameNormalized], generators: [{clusters: {values: {root: apps, dir: base}}}, {list: {elements: ["+elements+"]}}]}}",
+		"x-{{nameNormalized}}", "{{values.root}}/{{values.dir}}")), repository(b)
+	for b.Loop() {
+		argocd.Plan(set, known)
+	}
+}

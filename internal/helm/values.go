@@ -1,0 +1,226 @@
+package helm
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/strvals"
+
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/recipe"
+	"github.com/kubevet/kubevet/internal/remote"
+)
+
+// layer is one source of values. file is empty unless it is a file of the repository.
+type layer struct {
+	file   string
+	values map[string]any
+}
+
+// parseValues reads the first document of a values file, as Helm 3 does.
+func parseValues(name string, data []byte) (map[string]any, error) {
+	var fault *manifest.Fault
+	if documents := manifest.Parse(data); len(documents) > 0 {
+		fault = documents[0].Broken
+	}
+	if fault != nil && fault.Rule == finding.Limit {
+		return nil, faultIn(name, "a values file", fault)
+	}
+	values, err := common.ReadValues(manifest.Text(data))
+	switch {
+	case err == nil:
+		return values, nil
+	case fault != nil:
+		return nil, faultIn(name, "the values", fault)
+	default:
+		return nil, broken(name, "values must be a YAML map")
+	}
+}
+
+// givenValues merges the recipe's values and parameters. chartFiles are those of the top chart.
+func (r *renderer) givenValues(chartFiles []*archive.BufferedFile) (map[string]any, error) {
+	given := map[string]any{}
+	for _, source := range r.recipe.Values {
+		data, err := r.readValues(source, chartFiles)
+		if source.Optional && errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, unreadable("", err)
+		}
+		values, err := parseValues(source.File, data)
+		if err != nil {
+			return nil, err
+		}
+		r.layers = append(r.layers, layer{source.File, values})
+		given = loader.MergeMaps(given, values)
+	}
+	// Helm applies every --set, then every --set-string, then every --set-file.
+	turn := func(parameter recipe.Parameter) int {
+		if parameter.File != "" {
+			return 2
+		} else if parameter.AsString {
+			return 1
+		}
+		return 0
+	}
+	parameters := slices.SortedStableFunc(slices.Values(r.recipe.Parameters), func(a, b recipe.Parameter) int { return cmp.Compare(turn(a), turn(b)) })
+	for _, parameter := range parameters {
+		alone := map[string]any{}
+		if err := cmp.Or(r.set(parameter, given), r.set(parameter, alone)); err != nil {
+			return nil, err
+		}
+		r.layers = append(r.layers, layer{values: alone})
+	}
+	return given, nil
+}
+
+func (r *renderer) readValues(source recipe.Values, chartFiles []*archive.BufferedFile) ([]byte, error) {
+	switch {
+	case source.File != "":
+		return r.Tree.ReadFile(source.File)
+	case source.URL != "":
+		data, _ := r.download(remote.Ref{URL: source.URL, IsFile: true})
+		return data, nil
+	case source.ChartFile != "" && chartFiles != nil:
+		for _, file := range chartFiles {
+			if file.Name == path.Clean(source.ChartFile) {
+				return file.Data, nil
+			}
+		}
+		return nil, &fs.PathError{Op: "read", Path: "the chart's " + source.ChartFile, Err: fs.ErrNotExist}
+	default:
+		return []byte(source.Inline), nil
+	}
+}
+
+func (r *renderer) set(parameter recipe.Parameter, values map[string]any) error {
+	var err error
+	switch {
+	case parameter.File != "":
+		data, readErr := r.Tree.ReadFile(parameter.File)
+		if readErr != nil {
+			return unreadable("", readErr)
+		}
+		err = strvals.ParseIntoFile(parameter.Name+"=file", values, func([]rune) (any, error) { return string(data), nil })
+	case parameter.AsString:
+		err = strvals.ParseIntoString(parameter.Name+"="+parameter.Value, values)
+	default:
+		err = strvals.ParseInto(parameter.Name+"="+parameter.Value, values)
+	}
+	if err != nil { // its text may hold the value
+		return broken("", "Helm cannot set the parameter %q: it is malformed, or clashes with the type of another value", parameter.Name)
+	}
+	return nil
+}
+
+// finalValues drops the subcharts that are disabled and gives what templates see as .Values.
+func (r *renderer) finalValues(root *chart.Chart, given map[string]any) (common.Values, error) {
+	err := chartutil.ProcessDependencies(root, given)
+	// A null in place of a subchart's values only resets them.
+	for _, sub := range root.Dependencies() {
+		if value, isGiven := given[sub.Name()]; isGiven && value == nil {
+			delete(given, sub.Name())
+			delete(root.Values, sub.Name())
+		}
+	}
+	var values common.Values
+	if err == nil {
+		values, err = commonutil.MergeValues(root, given)
+	}
+	if err != nil { // its text may hold the value
+		return nil, r.subchartValuesError(root, given)
+	}
+	dropNulls(root, given, values)
+	if !r.recipe.SkipSchemaValidation {
+		err = r.checkSchemas(root, values, nil)
+	}
+	return values, err
+}
+
+// subchartValuesError explains the one way in which merging fails.
+func (r *renderer) subchartValuesError(root *chart.Chart, given map[string]any) error {
+	values := loader.MergeMaps(root.Values, given)
+	for _, sub := range root.Dependencies() {
+		if value, isSet := values[sub.Name()]; isSet && asMap(value) == nil {
+			return r.valueError(root, manifest.Keys(sub.Name()), "the values of the subchart "+sub.Name()+" must be a map")
+		}
+	}
+	return r.chartError(root, manifest.Keys("dependencies"), "the values of every subchart must be a map")
+}
+
+// dropNulls removes from merged the nulls that Helm 3.19 does: those given over
+// a chart's defaults. Helm 4 would remove the defaults' own nulls instead, which
+// shows in toYaml, hasKey and schemas.
+func dropNulls(c *chart.Chart, given, merged map[string]any) {
+	own := maps.Clone(c.Values)
+	for _, sub := range c.Dependencies() {
+		delete(own, sub.Name())
+	}
+	for key, preset := range own {
+		if value, isGiven := given[key]; isGiven && value == nil {
+			delete(merged, key)
+		} else {
+			dropNestedNulls(asMap(preset), asMap(value), asMap(merged[key]))
+		}
+	}
+	for _, sub := range c.Dependencies() {
+		below := loader.MergeMaps(asMap(c.Values[sub.Name()]), asMap(given[sub.Name()]))
+		below[common.GlobalKey] = loader.MergeMaps(asMap(below[common.GlobalKey]), asMap(merged[common.GlobalKey]))
+		dropNulls(sub, below, asMap(merged[sub.Name()]))
+	}
+}
+
+func dropNestedNulls(presets, given, merged map[string]any) {
+	if presets == nil {
+		return
+	}
+	for key, value := range given {
+		if value == nil {
+			delete(merged, key)
+		} else {
+			dropNestedNulls(asMap(presets[key]), asMap(value), asMap(merged[key]))
+		}
+	}
+}
+
+func asMap(value any) map[string]any { return manifest.Get[map[string]any](value) }
+
+// valueError places a fault on the layer that set a value of chart c, or on the
+// one that comes nearest. at leads from the top chart's values.
+func (r *renderer) valueError(c *chart.Chart, at manifest.Path, message string) *Error {
+	best, bestSteps := &Error{Rule: finding.BuildFailed, Message: message, ValuePath: at}, -1
+	consider := func(file string, values any, skipped int) {
+		if _, steps := at[skipped:].Follow(values); skipped+steps > bestSteps && (steps > 0 || file != "") {
+			best, bestSteps = r.errorAt(file, at[skipped:], message), skipped+steps
+			best.ValuePath = at
+		}
+	}
+	for _, layer := range slices.Backward(r.layers) {
+		consider(layer.file, layer.values, 0)
+	}
+	var chain []*chart.Chart
+	for ; c != nil; c = c.Parent() {
+		chain = slices.Insert(chain, 0, c)
+	}
+	// Helm has by now mixed the subcharts' defaults into their parents', so the files are read again.
+	for depth, owner := range chain {
+		if file := r.inRepository(owner, valuesFile); file != "" {
+			if written := r.firstObject(file); written != nil {
+				consider(file, written.Object, depth)
+			}
+		}
+	}
+	return best
+}
