@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -64,38 +61,46 @@ func Parse(data []byte) []Document {
 
 // Parse reads the chunk, giving positions in the file it was cut from.
 func (c Chunk) Parse() []Document {
-	var documents []Document
-	for node, fault := range c.nodes() {
-		if fault != nil {
-			return append(documents, Document{Broken: fault})
+	nodes, err := c.decode()
+	if err != nil {
+		if values, isJSON := c.asJSON(); isJSON {
+			nodes, err = nil, nil
+			for i := 0; i < len(values) && err == nil; i++ {
+				var more []*yaml.Node
+				more, err = values[i].decode()
+				nodes = append(nodes, more...)
+			}
 		}
-		var convert converter
-		value, fault := convert.value(node)
-		if value != nil || fault != nil {
+	}
+	var documents []Document
+	for _, node := range nodes {
+		convert := converter{path: make(Path, 0, usualDepth)}
+		if value, fault := convert.value(node); value != nil || fault != nil {
 			documents = append(documents, Document{Value: value, Broken: fault, Repeated: convert.repeated, node: node})
 		}
+	}
+	if err != nil {
+		documents = append(documents, Document{Broken: c.syntaxFault(err)})
 	}
 	return documents
 }
 
-func (c Chunk) nodes() iter.Seq2[*yaml.Node, *Fault] {
-	return func(yield func(*yaml.Node, *Fault) bool) {
-		decoder := yaml.NewDecoder(bytes.NewReader(c.Text))
-		for {
-			var document yaml.Node
-			if err := decoder.Decode(&document); err != nil {
-				if !errors.Is(err, io.EOF) {
-					yield(nil, c.syntaxFault(err))
-				}
-				return
-			}
-			if c.Line > 1 {
-				shiftLines(&document, c.Line-1)
-			}
-			if !yield(document.Content[0], nil) {
-				return
-			}
+const usualDepth = 12
+
+// decode returns the documents up to the first that does not parse.
+func (c Chunk) decode() ([]*yaml.Node, error) {
+	var nodes []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(c.Text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return nodes, nil
+		} else if err != nil {
+			return nodes, err
 		}
+		if c.Line > 1 {
+			shiftLines(&document, c.Line-1)
+		}
+		nodes = append(nodes, document.Content[0])
 	}
 }
 
@@ -104,20 +109,6 @@ func shiftLines(node *yaml.Node, by int) {
 	for _, child := range node.Content {
 		shiftLines(child, by)
 	}
-}
-
-var parserError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-
-func (c Chunk) syntaxFault(err error) *Fault {
-	fault := &Fault{Rule: finding.Syntax, Position: Position{Line: c.Line}, Message: err.Error()}
-	if parts := parserError.FindStringSubmatch(err.Error()); parts != nil {
-		line, _ := strconv.Atoi(parts[1])
-		fault.Line, fault.Message = c.Line+max(line-1, 0), parts[2]
-	}
-	if strings.Contains(fault.Message, "exceeded max depth") {
-		fault.Rule, fault.Message = finding.Limit, tooDeep
-	}
-	return fault
 }
 
 // Node returns the document as it was written.

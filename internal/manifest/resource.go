@@ -48,6 +48,9 @@ func (r *Resource) Annotation(key string) string {
 	return Get[string](r.Object, "metadata", "annotations", key)
 }
 
+// Node returns the resource as it was written, or nil.
+func (r *Resource) Node() *yaml.Node { return r.node }
+
 // Position is a line and a column, both counted from 1.
 type Position struct{ Line, Column int }
 
@@ -72,7 +75,7 @@ func (r *Resource) Unquoted(path Path) (string, bool) {
 		return "", false
 	}
 	_, value, found := descend(r.node, path)
-	value = unalias(value)
+	value = Unalias(value)
 	return value.Value, found && value.Kind == yaml.ScalarNode && value.Style == 0
 }
 
@@ -80,7 +83,7 @@ func (r *Resource) Unquoted(path Path) (string, bool) {
 func descend(node *yaml.Node, path Path) (key, value *yaml.Node, found bool) {
 	value = node
 	for _, step := range path {
-		parent := unalias(value)
+		parent := Unalias(value)
 		if step.IsIndex {
 			if parent.Kind != yaml.SequenceNode || step.Index < 0 || step.Index >= len(parent.Content) {
 				return key, value, false
@@ -88,7 +91,7 @@ func descend(node *yaml.Node, path Path) (key, value *yaml.Node, found bool) {
 			key, value = nil, parent.Content[step.Index]
 			continue
 		}
-		nextKey, nextValue := entry(parent, step.Key)
+		nextKey, nextValue := Entry(parent, step.Key)
 		if nextKey == nil {
 			return key, value, false
 		}
@@ -97,21 +100,21 @@ func descend(node *yaml.Node, path Path) (key, value *yaml.Node, found bool) {
 	return key, value, true
 }
 
-// entry finds the entry of a mapping that gives name its value, looking through merge keys.
-func entry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
+// Entry finds the entry of a mapping that gives name its value, looking through merge keys.
+func Entry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
 	if mapping.Kind != yaml.MappingNode {
 		return nil, nil
 	}
 	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
 		key, value = mapping.Content[i], mapping.Content[i+1]
-		if !isMerge(key) {
+		if !IsMerge(key) {
 			if text, err := keyText(key); err == nil && text == name {
 				return key, value
 			}
 			continue
 		}
-		for _, merged := range mergeSources(value) {
-			if key, value = entry(unalias(merged), name); key != nil {
+		for _, merged := range MergeSources(value) {
+			if key, value = Entry(Unalias(merged), name); key != nil {
 				return key, value
 			}
 		}
@@ -119,7 +122,8 @@ func entry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
 	return nil, nil
 }
 
-func unalias(node *yaml.Node) *yaml.Node {
+// Unalias returns the node that an alias stands for, or any other node itself.
+func Unalias(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		return node.Alias
 	}

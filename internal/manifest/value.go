@@ -84,7 +84,7 @@ func (c *converter) mapping(node *yaml.Node) (any, *Fault) {
 	collided := false
 	for i := 0; i < len(node.Content); i += 2 {
 		keyNode, valueNode := node.Content[i], node.Content[i+1]
-		if isMerge(keyNode) {
+		if IsMerge(keyNode) {
 			if fault := c.merge(fields, valueNode); fault != nil {
 				return nil, fault
 			}
@@ -110,7 +110,7 @@ func (c *converter) mapping(node *yaml.Node) (any, *Fault) {
 
 // merge applies a << entry. As in kubectl, it overrides keys written before it.
 func (c *converter) merge(fields map[string]any, node *yaml.Node) *Fault {
-	for _, source := range slices.Backward(mergeSources(node)) {
+	for _, source := range slices.Backward(MergeSources(node)) {
 		value, fault := c.value(source)
 		if fault != nil {
 			return fault
@@ -131,7 +131,7 @@ func (c *converter) noteRepeats(mapping *yaml.Node) {
 	firstAt := map[string]int{}
 	for i := 0; i < len(mapping.Content); i += 2 {
 		node := mapping.Content[i]
-		if isMerge(node) {
+		if IsMerge(node) {
 			continue
 		}
 		key, _ := keyText(node) // already converted once
@@ -148,9 +148,11 @@ func (c *converter) noteRepeats(mapping *yaml.Node) {
 	}
 }
 
-func isMerge(key *yaml.Node) bool { return key.Value == "<<" && key.Tag == "!!merge" }
+// IsMerge reports whether a key is <<.
+func IsMerge(key *yaml.Node) bool { return key.Value == "<<" && key.Tag == "!!merge" }
 
-func mergeSources(value *yaml.Node) []*yaml.Node {
+// MergeSources returns the maps that the value of a merge key names.
+func MergeSources(value *yaml.Node) []*yaml.Node {
 	if value.Kind == yaml.SequenceNode {
 		return value.Content
 	}
@@ -158,7 +160,7 @@ func mergeSources(value *yaml.Node) []*yaml.Node {
 }
 
 func keyText(node *yaml.Node) (string, error) {
-	node = unalias(node)
+	node = Unalias(node)
 	if node.Kind != yaml.ScalarNode {
 		return "", errors.New("a map or a list cannot be a key; quote a value that starts with {{")
 	}
