@@ -53,6 +53,8 @@ type Request struct {
 	FromCheckout bool
 	// Mutable content, such as a branch or a chart index, expires from the cache.
 	Mutable bool
+	// Refresh passes over what earlier runs cached, unless the run is offline.
+	Refresh bool
 	// Accept is the header of that name.
 	Accept string
 	// Registry marks an OCI registry, whose challenge for a token is answered.
@@ -77,8 +79,9 @@ type Client struct {
 // outcome is what this run knows of one URL.
 type outcome struct {
 	sync.Mutex
-	settled bool
-	err     error
+	// asked is set once the network was, so that the cache is as fresh as can be.
+	asked bool
+	err   error
 	// data is kept only if the cache could not take it, as archives add up.
 	data []byte
 }
@@ -111,7 +114,6 @@ func (c *Client) Get(ctx context.Context, request Request) ([]byte, error) {
 	if known.err == nil && known.data == nil {
 		data, err := c.get(ctx, request, known)
 		if err == nil {
-			known.settled = true
 			return data, nil
 		}
 		if ctx.Err() != nil {
@@ -158,14 +160,16 @@ func (c *Client) get(ctx context.Context, request Request, known *outcome) ([]by
 	key := c.cacheKey(address)
 	cached, age, found := c.cache.read(key)
 	found = found && c.checkPin(request, cached) == nil
-	if found && (!request.Mutable || age < mutableLifetime || known.settled || c.options.Offline) {
+	isStale := request.Refresh || request.Mutable && age > mutableLifetime
+	if found && (!isStale || known.asked || c.options.Offline) {
 		return cached, nil
 	}
 	if c.options.Offline {
 		return nil, ErrOffline
 	}
 	data, err := c.downloadVerified(ctx, request, address)
-	if found && isTransient(err) && ctx.Err() == nil {
+	known.asked = ctx.Err() == nil
+	if found && isTransient(err) && known.asked {
 		c.warn(fmt.Sprintf("%s: using a copy from %s ago: %v", request.label(), age.Round(time.Minute), err))
 		return cached, nil
 	}
