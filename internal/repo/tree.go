@@ -30,7 +30,8 @@ var (
 )
 
 const (
-	maxLinks = 40
+	maxLinks  = 40
+	peekBytes = 64 << 10
 	// Most files are wanted twice, to sort them and to check them. This much is kept in between.
 	keptBytes = 64 << 20
 )
@@ -173,11 +174,12 @@ func (t *Tree) IsFile(name string) bool {
 	return err == nil && kind.IsRegular()
 }
 
-// ReadFile returns a file's bytes, which the caller must not change.
+// ReadFile returns a file's bytes, which the caller must not change. With
+// ErrTooLarge it returns the start of the file, to tell what kind it is.
 func (t *Tree) ReadFile(name string) ([]byte, error) {
 	data, err := t.read(name)
 	if err != nil {
-		return nil, &fs.PathError{Op: "read", Path: name, Err: cause(err)}
+		return data, &fs.PathError{Op: "read", Path: name, Err: cause(err)}
 	}
 	return data, nil
 }
@@ -192,7 +194,7 @@ func (t *Tree) read(name string) ([]byte, error) {
 	}
 	if edit, isEdited := t.edits[resolved]; isEdited {
 		if len(edit.Data) > manifest.MaxFileSize {
-			return nil, ErrTooLarge
+			return edit.Data[:peekBytes], ErrTooLarge
 		}
 		return edit.Data, nil
 	}
@@ -218,7 +220,9 @@ func readRegular(name string) ([]byte, error) {
 		return nil, err
 	}
 	if info.Size() > manifest.MaxFileSize {
-		return nil, ErrTooLarge
+		start := make([]byte, peekBytes)
+		n, _ := io.ReadFull(file, start)
+		return start[:n], ErrTooLarge
 	}
 	data := make([]byte, info.Size())
 	_, err = io.ReadFull(file, data)

@@ -1,0 +1,63 @@
+package kustomize
+
+import (
+	"net/http"
+	"path"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/kubevet/kubevet/internal/helm"
+	"github.com/kubevet/kubevet/internal/recipe"
+)
+
+// Output is the result of a build.
+type Output struct {
+	// Resources holds one JSON object each, in the order that `kustomize build` prints them.
+	Resources [][]byte
+	// Plugins names the kinds of the plugins that were left out.
+	Plugins []string
+	// Charts holds what the kustomizations' charts gave.
+	Charts []helm.Output
+
+	usedOwnSchema bool
+}
+
+// Build does what `kustomize build --enable-helm --load-restrictor
+// LoadRestrictionsNone` does, but reads only env's tree and downloads.
+// Its errors are of type *BuildError.
+func Build(target recipe.Kustomize, env helm.Env) (Output, error) {
+	view := &files{
+		FileSystem: filesys.MakeFsInMemory(),
+		recipe:     target,
+		env:        env,
+		mounts:     []*mount{{dir: checkoutDir, tree: env.Tree}},
+		generated:  map[string][]byte{},
+	}
+	usualTransport := http.DefaultTransport
+	http.DefaultTransport = view
+	defer func() {
+		http.DefaultTransport = usualTransport
+		if view.output.usedOwnSchema {
+			openapi.ResetOpenAPI() // or it would outlive this build
+		}
+	}()
+
+	options := krusty.MakeDefaultOptions()
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	options.Reorder = krusty.ReorderOptionUnspecified
+	built, err := krusty.MakeKustomizer(options).Run(view, path.Join(checkoutDir, target.Dir))
+	if err != nil {
+		return view.output, view.explain(err)
+	}
+	for _, resource := range built.Resources() {
+		data, err := resource.MarshalJSON()
+		if err != nil {
+			return view.output, view.explain(err)
+		}
+		view.output.Resources = append(view.output.Resources, data)
+	}
+	return view.output, nil
+}

@@ -1,0 +1,162 @@
+package kustomize
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/kubevet/kubevet/internal/helm"
+	"github.com/kubevet/kubevet/internal/recipe"
+	"github.com/kubevet/kubevet/internal/remote"
+	"github.com/kubevet/kubevet/internal/repo"
+)
+
+// What kustomize sees is a file system of three parts. They sit several levels
+// down so that a path with too many ".." lands outside them all.
+const (
+	mountPoint   = "/kubevet/mounts/of/"
+	checkoutDir  = mountPoint + "checkout"
+	downloadsDir = mountPoint + "download-"
+	generatedDir = mountPoint + "generated-"
+)
+
+type mount struct {
+	dir  string
+	tree *repo.Tree
+}
+
+// files is that file system, for one build. kustomize only reads from it, by
+// ReadFile and CleanedAbs; the embedded one, empty, answers everything else.
+type files struct {
+	filesys.FileSystem
+	recipe recipe.Kustomize
+	env    helm.Env
+	// mounts starts with the checkout.
+	mounts    []*mount
+	generated map[string][]byte
+	// open is the chain of kustomizations being built.
+	open   []level
+	output Output
+	// err is the first failure of our own. kustomize would report it as a missing file.
+	err error
+}
+
+func (f *files) fail(err error) error {
+	if f.err == nil {
+		f.err = err
+	}
+	return err
+}
+
+func (f *files) locate(name string) (*mount, string, error) {
+	name = path.Clean(name)
+	for _, at := range f.mounts {
+		if repo.Under(name, at.dir) {
+			return at, path.Clean("." + name[len(at.dir):]), nil
+		}
+	}
+	return nil, "", &fs.PathError{Op: "read", Path: name, Err: repo.ErrOutside}
+}
+
+// CleanedAbs implements filesys.FileSystem.
+func (f *files) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
+	if strings.HasPrefix(name, generatedDir) {
+		return filesys.ConfirmedDir(name), "", nil
+	}
+	at, inside, err := f.locate(name)
+	if err != nil {
+		return "", "", err
+	}
+	resolved, kind, err := at.tree.Resolve(inside)
+	if err != nil {
+		return "", "", err
+	}
+	if full := path.Join(at.dir, resolved); !kind.IsDir() {
+		return filesys.ConfirmedDir(path.Dir(full)), path.Base(full), nil
+	}
+	return filesys.ConfirmedDir(path.Join(at.dir, resolved)), "", nil
+}
+
+// ReadFile implements filesys.FileSystem.
+func (f *files) ReadFile(name string) ([]byte, error) {
+	if data, isGenerated := f.generated[name]; isGenerated {
+		return data, nil
+	}
+	at, inside, err := f.locate(name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := at.tree.ReadFile(inside)
+	if err != nil {
+		return nil, err
+	}
+	if IsFile(inside) {
+		if data, err = f.prepare(at, path.Dir(inside), data); err != nil {
+			return nil, f.fail(&BuildError{Dir: f.nearestLocalDir(), Err: err})
+		}
+	}
+	return data, nil
+}
+
+// readEntry reads a file or URL that the kustomization in dir names. An empty entry gives nothing.
+func (f *files) readEntry(at *mount, dir, entry string) ([]byte, error) {
+	switch {
+	case entry == "":
+		return nil, nil
+	case isURL(entry):
+		local, err := f.env.Download(remote.Ref{URL: entry, IsFile: true})
+		if err != nil {
+			return nil, err
+		}
+		return repo.Open(local.Root).ReadFile(local.Path)
+	default:
+		return at.tree.ReadFile(path.Join(dir, entry))
+	}
+}
+
+// RoundTrip answers kustomize's own HTTP client, which cannot be injected, from the downloads.
+func (f *files) RoundTrip(request *http.Request) (*http.Response, error) {
+	data, err := f.readEntry(nil, "", request.URL.String())
+	if err != nil {
+		return nil, f.fail(err)
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(data))}, nil
+}
+
+// mountDownload makes a remote base or file visible and returns its path.
+func (f *files) mountDownload(entry string) (string, error) {
+	local, err := f.env.Download(remote.Ref{URL: entry})
+	if err != nil {
+		return "", err
+	}
+	for _, at := range f.mounts[1:] {
+		if at.tree.Root() == local.Root {
+			return path.Join(at.dir, local.Path), nil
+		}
+	}
+	at := &mount{dir: downloadsDir + strconv.Itoa(len(f.mounts)), tree: repo.Open(local.Root)}
+	f.mounts = append(f.mounts, at)
+	return path.Join(at.dir, local.Path), nil
+}
+
+// generateComponent makes a Component of resources and returns its path.
+func (f *files) generateComponent(resources []byte) string {
+	dir := generatedDir + strconv.Itoa(len(f.generated))
+	f.generated[dir+"/kustomization.yaml"] = []byte("kind: Component\nresources: [chart.yaml]\n")
+	f.generated[dir+"/chart.yaml"] = resources
+	return dir
+}
+
+// relative gives a path in the only form that kustomize takes for a base.
+func relative(fromDir, to string) string {
+	return strings.Repeat("../", strings.Count(fromDir, "/")) + to[1:]
+}
+
+var errPlugin = errors.New("it needs a kustomize plugin, which kubevet does not run")

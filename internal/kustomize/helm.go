@@ -1,0 +1,185 @@
+package kustomize
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/kio"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
+
+	"github.com/kubevet/kubevet/internal/helm"
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/recipe"
+)
+
+// chartEntry is one chart to inflate. kustomize would run a helm program for
+// it and unpack it into the checkout, so it is rendered here instead.
+type chartEntry struct {
+	types.HelmGlobals
+	types.HelmChart
+}
+
+func chartsOf(k *types.Kustomization) []chartEntry {
+	charts := make([]chartEntry, len(k.HelmCharts))
+	for i, chart := range k.HelmCharts {
+		charts[i].HelmChart = chart
+		if k.HelmGlobals != nil {
+			charts[i].HelmGlobals = *k.HelmGlobals
+		}
+	}
+	return charts
+}
+
+func chartOf(config *manifest.Resource) (chart chartEntry, isChart bool) {
+	isChart = isBuiltin(config) && config.Kind == "HelmChartInflationGenerator" && convert(config.Object, &chart) == nil
+	return chart, isChart
+}
+
+func convert[T any](object map[string]any, into *T) error {
+	data, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+// localDir is where kustomize looks for the chart before it pulls it.
+func (c chartEntry) localDir() string {
+	home := cmp.Or(c.ChartHome, types.HelmDefaultHome)
+	if c.Version != "" && c.Repo != "" {
+		return path.Join(home, c.Name+"-"+c.Version, c.Name)
+	}
+	return path.Join(home, c.Name)
+}
+
+func (c chartEntry) remote() recipe.Chart {
+	chart := recipe.Chart{Repository: c.Repo, Name: c.Name, Version: c.Version}
+	if c.Devel && c.Version == "" {
+		chart.Version = ">0.0.0-0"
+	}
+	return chart
+}
+
+// ChartError is a failure of one of a kustomization's charts.
+type ChartError struct {
+	Chart string
+	// IsLocal says that the files which Err names are in the repository.
+	IsLocal bool
+	Err     error
+}
+
+func (e *ChartError) Error() string { return fmt.Sprintf("chart %s: %v", e.Chart, e.Err) }
+func (e *ChartError) Unwrap() error { return e.Err }
+
+// inflate renders the chart for the kustomization in dir, as a file of resources.
+func (f *files) inflate(at *mount, dir string, chart chartEntry) ([]byte, error) {
+	release := recipe.Helm{
+		Release:   cmp.Or(chart.ReleaseName, "release-name"),
+		Namespace: chart.Namespace,
+		SkipCRDs:  !chart.IncludeCRDs,
+		SkipTests: chart.SkipTests,
+		SkipHooks: chart.SkipHooks,
+		Cluster: recipe.Cluster{
+			KubeVersion: cmp.Or(f.recipe.Cluster.KubeVersion, chart.KubeVersion),
+			APIVersions: append(chart.ApiVersions[:len(chart.ApiVersions):len(chart.ApiVersions)], f.recipe.Cluster.APIVersions...),
+		},
+	}
+	if chart.NameTemplate != "" && !strings.Contains(chart.NameTemplate, "{{") {
+		release.Release = chart.NameTemplate
+	}
+	if local := path.Join(dir, chart.localDir()); at.tree.IsDir(local) || chart.Repo == "" {
+		release.Dir = local
+	} else {
+		release.Chart = chart.remote()
+	}
+	var err error
+	if release.Values, err = f.chartValues(at, dir, chart); err != nil {
+		return nil, err
+	}
+	env := f.env
+	env.Tree = at.tree
+	output, err := helm.Render(release, env)
+	if err != nil {
+		return nil, err
+	}
+	f.output.Charts = append(f.output.Charts, output)
+	return markInflated(output.Documents)
+}
+
+func (f *files) chartValues(at *mount, dir string, chart chartEntry) ([]recipe.Values, error) {
+	var layers []recipe.Values
+	for _, entry := range append([]string{chart.ValuesFile}, chart.AdditionalValuesFiles...) {
+		data, err := f.readEntry(at, dir, entry)
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, recipe.Values{Inline: string(data) + "\n"})
+	}
+	if len(chart.ValuesInline) == 0 {
+		return layers, nil
+	}
+	merged, err := mergeInline(chart, layers[0].Inline)
+	if err != nil {
+		return nil, err
+	}
+	layers[0].Inline = merged
+	if chart.ValuesMerge == "merge" && chart.ValuesFile == "" {
+		// The chart's own values stand in for the file, and so win over the inline ones.
+		return append([]recipe.Values{layers[0], {ChartFile: "values.yaml", Optional: true}}, layers[1:]...), nil
+	}
+	return layers, nil
+}
+
+// mergeInline joins valuesInline and the values file with kustomize's merge, which differs from Helm's.
+func mergeInline(chart chartEntry, file string) (string, error) {
+	inline, err := kyaml.FromMap(chart.ValuesInline)
+	if err != nil {
+		return "", err
+	}
+	fromFile, err := kyaml.Parse(file)
+	if err != nil {
+		fromFile = kyaml.NewMapRNode(nil) // it is empty; a broken one is reported before any build
+	}
+	merged := inline
+	switch chart.ValuesMerge {
+	case "", "override":
+		merged, err = merge2.Merge(inline, fromFile, kyaml.MergeOptions{})
+	case "merge":
+		merged, err = merge2.Merge(fromFile, inline, kyaml.MergeOptions{})
+	case "replace":
+	default:
+		err = errors.New("valuesMerge must be one of merge, override and replace")
+	}
+	if err != nil {
+		return "", err
+	}
+	data, err := merged.MarshalJSON()
+	return string(data), err
+}
+
+// markInflated adds the annotation by which the namespace transformer knows to leave a chart's resources alone.
+func markInflated(documents []helm.Document) ([]byte, error) {
+	var rendered, marked bytes.Buffer
+	for _, document := range documents {
+		fmt.Fprintf(&rendered, "---\n%s\n", document.Text)
+	}
+	nodes, err := (&kio.ByteReader{Reader: &rendered, OmitReaderAnnotations: true}).Read()
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
+		if err := node.PipeE(kyaml.SetAnnotation(konfig.HelmGeneratedAnnotation, "true")); err != nil {
+			return nil, err
+		}
+	}
+	err = kio.ByteWriter{Writer: &marked}.Write(nodes)
+	return marked.Bytes(), err
+}

@@ -1,0 +1,119 @@
+package trace
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/kustomize"
+	"github.com/kubevet/kubevet/internal/manifest"
+)
+
+// conclude gives the settled candidate's place or, failing that, the nearest one known.
+func (s *subject) conclude(q *inquiry) Answer {
+	if q.settled != nil {
+		answer := s.place(*q.settled)
+		answer.Approximate = answer.Approximate || !q.settled.isWhole
+		answer.IsValue = !answer.Approximate && !q.seeksKey && slices.Equal(q.at, q.Path) && q.text != ""
+		return answer
+	}
+	answer := s.nearest(q)
+	answer.Approximate = true
+	return answer
+}
+
+func (s *subject) place(c candidate) Answer {
+	if c.file != recipeFile {
+		return Answer{Place: finding.Place{File: c.file, Line: c.Line, Column: c.Column}}
+	}
+	return s.inDeployer(s.target.Deployer, c.spot.path(), c.needle, c.Position == c.spot.keyAt && c.spot.step.Key == c.needle)
+}
+
+func (s *subject) nearest(q *inquiry) Answer {
+	if len(q.candidates) > 0 && q.candidates[0].score >= fitsPart {
+		return s.place(q.candidates[0])
+	}
+	// The field, or the nearest one above it, in the resource's own document or template.
+	for above := *q; len(above.at) > 0; above.at = above.at[:len(above.at)-1] {
+		above.Path = above.at
+		if c := s.container(&above); c != nil {
+			return s.place(*c)
+		}
+		above.seeksKey, above.text = true, lastStep(above.at).Key
+		if lines := s.inText(&above); len(lines) > 0 && q.Item.Template != "" {
+			rank(lines)
+			return s.place(lines[0])
+		}
+	}
+	if q.Item.Template != "" {
+		return Answer{Place: finding.Place{File: q.Item.Template, Line: 1}}
+	}
+	for _, at := range s.spots(func(one layer, _ *section) bool { return one.Role == kustomize.Settings }) {
+		if path := at.path(); len(path) == 3 && strings.HasSuffix(path[0].Key, "Generator") && at.step.Key == "name" &&
+			strings.HasPrefix(strings.ToLower(path[0].Key), strings.ToLower(q.Item.Kind)) && strings.Contains(q.Item.Name, at.text()) {
+			return s.place(at.asKey("", 0))
+		}
+	}
+	return s.entrance()
+}
+
+// entrance is the line by which unknown content comes into the target, or else the target's own start.
+func (s *subject) entrance() Answer {
+	if len(s.target.Inputs.Remote) > 0 {
+		if c, found := s.naming(s.target.Inputs.Remote[0]); found {
+			return s.place(c)
+		}
+	}
+	return s.Start(s.target)
+}
+
+// Start returns the place that stands for a whole target.
+func (t *Tracer) Start(target *discover.Target) Answer {
+	file := target.Path
+	switch {
+	case target.Recipe.Kustomize != nil && kustomize.FileIn(t.Index.Tree, target.Path) != "":
+		file = kustomize.FileIn(t.Index.Tree, target.Path)
+	case target.Deployer != nil:
+		return t.field(target.Deployer.Holder, Question{Item: target.Deployer.Item, Path: target.Deployer.Field, IsMinor: true})
+	case target.Recipe.Helm != nil:
+		file = strings.TrimPrefix(target.Path+"/Chart.yaml", "./")
+	}
+	return Answer{Place: finding.Place{File: file, Line: 1}}
+}
+
+// inDeployer finds the line of an Application behind one of its overrides. The
+// override has the path given, which ends as the Application's does but starts otherwise.
+func (t *Tracer) inDeployer(deployer *discover.Deployer, path manifest.Path, text string, isKey bool) Answer {
+	holder := t.subject(deployer.Holder)
+	near := &inquiry{Question: Question{Item: deployer.Item}, at: path}
+	field := t.field(deployer.Holder, Question{Item: deployer.Item, Path: deployer.Field, IsMinor: true})
+	var found []candidate
+	for order, at := range holder.spots(mentioning(text)) {
+		score := near.nearness(at.path())
+		var c candidate
+		switch {
+		case at.role == kustomize.Manifests && at.kind != "" && (at.kind != deployer.Item.Kind || !strings.Contains(deployer.Item.Name, at.name)):
+			continue
+		case isKey && at.step.Key == text:
+			c = at.asKey(text, fitsField+score)
+		case !isKey && holds(at.value, text):
+			c = at.asValue(text, fitsField+score, true)
+		case !strings.Contains(at.text(), "\n") && hasWord(at.text(), text):
+			c = at.asValue(text, fitsPart+score, true)
+		default:
+			continue
+		}
+		// YAML inside a string does not say whose it is, but it stands near its source.
+		if c.order = order; c.file == field.File && c.Line >= field.Line {
+			c.score += max(0, 30-(c.Line-field.Line)/4)
+		}
+		found = append(found, c)
+	}
+	if len(found) == 0 {
+		field.Approximate = true
+		return field
+	}
+	rank(found)
+	return holder.place(found[0])
+}

@@ -1,0 +1,95 @@
+package trace
+
+import (
+	"bytes"
+	"slices"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/kustomize"
+	"github.com/kubevet/kubevet/internal/render"
+)
+
+// recipeFile names the target's recipe, written out as YAML. It holds the
+// Application's overrides, which can so be ranked and marked like any file.
+const recipeFile = "\x00recipe"
+
+// subject is a rendered target and its sources.
+type subject struct {
+	*Tracer
+	target *discover.Target
+	trail  render.Trail
+	// layers are in the order in which they take effect.
+	layers     []layer
+	recipeText []byte
+}
+
+type layer struct {
+	kustomize.Input
+	sections []*section
+}
+
+func (t *Tracer) subject(target *discover.Target) *subject {
+	s := &subject{Tracer: t, target: target}
+	if target.IsBuilt() {
+		s.trail = t.Output(target).Trail
+	}
+	inputs := target.Inputs.Files
+	for _, name := range slices.Backward(s.trail.ValuesFiles) {
+		if values := (kustomize.Input{Name: name, Role: kustomize.Values}); !slices.ContainsFunc(inputs, func(in kustomize.Input) bool { return in.Name == name }) {
+			inputs = slices.Concat([]kustomize.Input{values}, inputs)
+		}
+	}
+	for _, input := range inputs {
+		one := layer{Input: input}
+		if input.Role != kustomize.Chart && input.Role != kustomize.Data && input.Role != kustomize.SecretData {
+			one.sections = t.sections(input.Name, input.Role)
+		}
+		s.layers = append(s.layers, one)
+	}
+	if target.Deployer != nil && target.IsBuilt() {
+		s.recipeText, _ = yaml.Marshal(target.Recipe) // recipes hold nothing that could fail
+		s.layers = append(s.layers, layer{
+			Input:    kustomize.Input{Name: recipeFile, Role: kustomize.Values},
+			sections: sectionsOf(recipeFile, kustomize.Values, s.recipeText),
+		})
+	}
+	return s
+}
+
+func (s *subject) text(file string) []byte {
+	if file == recipeFile {
+		return s.recipeText
+	}
+	return s.Index.Text(file)
+}
+
+// spots yields, with its layer's number, each spot of the sections that pass the test.
+func (s *subject) spots(wanted func(layer, *section) bool) func(yield func(int, *spot) bool) {
+	return func(yield func(int, *spot) bool) {
+		for order, one := range s.layers {
+			for _, part := range one.sections {
+				if !wanted(one, part) {
+					continue
+				}
+				for _, found := range part.spots() {
+					if !yield(order, found) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// ofKind passes everything but whole resources of other kinds.
+func ofKind(kind string) func(layer, *section) bool {
+	return func(one layer, part *section) bool {
+		return one.Role != kustomize.Manifests || part.kind == "" || part.kind == kind
+	}
+}
+
+func mentioning(text string) func(layer, *section) bool {
+	return func(_ layer, part *section) bool { return bytes.Contains(part.text, []byte(text)) }
+}
