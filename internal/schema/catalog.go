@@ -1,0 +1,146 @@
+package schema
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/kubevet/kubevet/internal/fetch"
+	"github.com/kubevet/kubevet/internal/repo"
+)
+
+// Location is a source or a schema location, as the user gave it.
+type Location struct {
+	// Spec is a URL, "default", or a path or template.
+	Spec string
+	// InRepo marks a path relative to the root, which is read only through the tree.
+	InRepo bool
+	// FromCheckout marks one that the config file named.
+	FromCheckout bool
+}
+
+// Options say where schemas come from. An empty version means the default.
+type Options struct {
+	Fetcher                                             *fetch.Client
+	Tree                                                *repo.Tree
+	KubernetesVersion, ArgoCDVersion, GatewayAPIVersion string
+	// Sources are CRD bundles and OpenAPI documents; Locations are kubeconform's templates.
+	Sources, Locations []Location
+}
+
+// Catalog knows every source of schemas.
+type Catalog struct {
+	*sources
+	repository func() (deployed, other []*Definition)
+	// found maps a Kind to the func that looks it up once.
+	found sync.Map
+}
+
+// sources is what the views of a catalog share.
+type sources struct {
+	options    Options
+	release    *version.Version
+	kubernetes func() (*api, error)
+	bundles    []*bundle
+	given      []func() (*source, error)
+	// local and remote are the locations, each in the order given.
+	local, remote []*location
+	// started holds what Open set going.
+	started []func() error
+}
+
+// Open starts loading the sources that are sure to be needed, and returns at once.
+func Open(ctx context.Context, options Options) (*Catalog, error) {
+	options.KubernetesVersion = tag(cmp.Or(options.KubernetesVersion, DefaultKubernetesVersion))
+	options.ArgoCDVersion = tag(cmp.Or(options.ArgoCDVersion, DefaultArgoCDVersion))
+	options.GatewayAPIVersion = tag(cmp.Or(options.GatewayAPIVersion, DefaultGatewayAPIVersion))
+	release, err := version.ParseGeneric(options.KubernetesVersion)
+	if err != nil {
+		return nil, errors.New("the Kubernetes version must look like " + DefaultKubernetesVersion)
+	}
+	s := &sources{options: options, release: release}
+	if err := s.addLocations(); err != nil {
+		return nil, err
+	}
+	s.kubernetes = sync.OnceValues(func() (*api, error) { return s.loadKubernetes(ctx) })
+	start(s, s.kubernetes)
+	s.bundles = s.pinnedBundles(ctx)
+	if options.Fetcher.HasProxy() {
+		for _, pinned := range s.bundles {
+			start(s, pinned.definitions)
+		}
+	}
+	for _, given := range options.Sources {
+		load := sync.OnceValues(func() (*source, error) { return s.loadSource(ctx, given) })
+		s.given = append(s.given, load)
+		start(s, load)
+	}
+	return &Catalog{sources: s, repository: func() (_, _ []*Definition) { return nil, nil }}, nil
+}
+
+// start runs a load, which must remember its result, in the background.
+func start[T any](s *sources, load func() (T, error)) {
+	wait := func() error {
+		_, err := load()
+		return err
+	}
+	s.started = append(s.started, wait)
+	go func() { _ = wait() }() // Wait reports the error
+}
+
+// Wait waits for what Open started, and says which sources could not be had.
+func (c *Catalog) Wait() error {
+	var failures []error
+	for _, wait := range c.started {
+		failures = append(failures, wait())
+	}
+	return errors.Join(failures...)
+}
+
+// WithRepository returns a view that also knows a repository's CRDs: those that
+// its targets deploy, and those in other files. It calls load at most once,
+// when a kind that is not built in is first looked up.
+func (c *Catalog) WithRepository(load func() (deployed, other []*Definition)) *Catalog {
+	return &Catalog{sources: c.sources, repository: sync.OnceValues(load)}
+}
+
+// Release returns the pinned Kubernetes version.
+func (c *Catalog) Release() *version.Version { return c.release }
+
+// BuiltInKinds lists the kinds that the pinned Kubernetes version can create, sorted.
+func (c *Catalog) BuiltInKinds() ([]Kind, error) {
+	kubernetes, err := c.kubernetes()
+	if err != nil {
+		return nil, err
+	}
+	return kubernetes.sortedKinds(), nil
+}
+
+// ObjectMeta returns the schema of metadata.
+func (c *Catalog) ObjectMeta() (*Node, error) {
+	kubernetes, err := c.kubernetes()
+	if err != nil {
+		return nil, err
+	}
+	return kubernetes.document.definition(objectMetaName), nil
+}
+
+// APIVersions lists group/version and group/version/Kind for all that a cluster
+// with the pinned sources serves by default, as Helm's capabilities do.
+func (c *Catalog) APIVersions() []string {
+	kinds, _ := c.BuiltInKinds() // Wait reports the error
+	kinds = slices.DeleteFunc(kinds, func(kind Kind) bool { return !c.ServedByDefault(kind) })
+	for _, pinned := range c.bundles {
+		kinds = append(kinds, pinned.kinds...)
+	}
+	var versions []string
+	for _, kind := range kinds {
+		versions = append(versions, kind.APIVersion(), kind.String())
+	}
+	slices.Sort(versions)
+	return slices.Compact(versions)
+}

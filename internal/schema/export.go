@@ -1,0 +1,199 @@
+package schema
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubevet/kubevet/internal/parallel"
+)
+
+// ExportOptions say what catalog to write.
+type ExportOptions struct {
+	// Out is the folder on disk.
+	Out string
+	// Check only reports the drift.
+	Check bool
+	// Descriptions keeps the prose of each field.
+	Descriptions bool
+	// Definitions adds the named definitions of the sources that are OpenAPI documents.
+	Definitions bool
+	// FromCluster adds the CRDs of the cluster that Kubeconfig and Context name, or kubectl's current one.
+	FromCluster         bool
+	Kubeconfig, Context string
+}
+
+// Drift is how a folder differed from the catalog. Names are relative to the folder, and sorted.
+type Drift struct {
+	// Written counts the files of the catalog, whether or not they had to change.
+	Written                 int
+	Added, Changed, Removed []string
+}
+
+// export gathers the files of a catalog. Of several under one name, the first wins.
+type export struct {
+	options ExportOptions
+	files   map[string]func() map[string]any
+	// safeName keeps a name that a CRD chose from leading out of its folder.
+	safeName *regexp.Regexp
+}
+
+// Export writes one JSON Schema for each kind that the catalog knows, leaving out its locations.
+func (c *Catalog) Export(ctx context.Context, options ExportOptions) (Drift, error) {
+	e := &export{options, map[string]func() map[string]any{}, regexp.MustCompile(`^[\w][\w.-]*/[\w][\w.-]*\.json$`)}
+	if err := c.gather(ctx, e); err != nil {
+		return Drift{}, err
+	}
+	out, err := openFolder(options.Out, options.Check)
+	if err != nil {
+		return Drift{}, err
+	}
+	defer out.close()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for name, build := range e.files {
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return out.put(name, indented(build()))
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return Drift{}, err
+	}
+	return out.finish(slices.Sorted(maps.Keys(e.files)))
+}
+
+func (c *Catalog) gather(ctx context.Context, e *export) error {
+	if err := c.Wait(); err != nil {
+		return err
+	}
+	kubernetes, _ := c.kubernetes() // Wait has reported any error
+	if e.options.Descriptions {
+		described, err := fetchAs(ctx, c.options.Fetcher, c.kubernetesRequest(), parseOpenAPI)
+		if err != nil {
+			return err
+		}
+		if kubernetes, err = described.load(BuiltIn); err != nil {
+			return err
+		}
+	}
+	e.addAPI(kubernetes)
+	if e.options.FromCluster {
+		live, err := clusterDefinitions(ctx, e.options.Kubeconfig, e.options.Context)
+		if err != nil {
+			return err
+		}
+		if err := e.addDefinitions(live); err != nil {
+			return err
+		}
+	}
+	// Among the repository's files, one that does not parse is a template, and defines nothing.
+	deployed, other := c.repository()
+	_ = e.addDefinitions(deployed)
+	for _, load := range c.given {
+		given, _ := load()
+		if err := e.addSource(given); err != nil {
+			return err
+		}
+	}
+	for _, pinned := range c.bundles {
+		definitions, err := pinned.definitions()
+		if err != nil {
+			return err
+		}
+		if err := e.addDefinitions(definitions); err != nil {
+			return err
+		}
+	}
+	_ = e.addDefinitions(other)
+	return nil
+}
+
+// load makes a digest that keeps its descriptions.
+func (o *openAPI) load(style Style) (*api, error) {
+	made, err := o.digest(true)
+	if err != nil {
+		return nil, err
+	}
+	return newAPI(made, "", style), nil
+}
+
+func (e *export) add(name string, build func() map[string]any) {
+	if e.files[name] == nil && e.safeName.MatchString(name) {
+		e.files[name] = build
+	}
+}
+
+func (e *export) addSchema(schema *Schema) {
+	// For a core kind, kubeconform's {{.Group}} is the version.
+	folder, _, _ := strings.Cut(schema.APIVersion(), "/")
+	name := strings.ToLower(folder + "/" + schema.Kind.Kind + "_" + schema.Version + ".json")
+	e.add(name, func() map[string]any { return toDraft07(schema, e.options.Descriptions) })
+}
+
+func (e *export) addAPI(loaded *api) {
+	for _, kind := range loaded.sortedKinds() {
+		e.addSchema(loaded.schema(kind))
+	}
+}
+
+// addDefinitions adds all that parse, and reports the last that does not.
+func (e *export) addDefinitions(definitions []*Definition) (broken error) {
+	type parsed struct {
+		versions []crdVersion
+		err      error
+	}
+	for i, result := range parallel.Map(definitions, func(definition *Definition) (result parsed) {
+		result.versions, result.err = definition.versions()
+		return result
+	}) {
+		if result.err != nil {
+			broken = &BrokenError{definitions[i].Origin, result.err}
+		}
+		for _, version := range result.versions {
+			e.addSchema(version.schema(definitions[i].Origin))
+		}
+	}
+	return broken
+}
+
+func (e *export) addSource(given *source) error {
+	if given.api == nil {
+		return e.addDefinitions(given.definitions)
+	}
+	described, err := parseOpenAPI(given.data)
+	if err != nil {
+		return err
+	}
+	loaded, err := described.load(Aggregated)
+	if err != nil {
+		return err
+	}
+	e.addAPI(loaded)
+	if e.options.Definitions {
+		unsafe := regexp.MustCompile(`^[.-]|[^\w.-]`)
+		for _, name := range slices.Sorted(maps.Keys(described.Definitions)) {
+			e.add("definitions/"+unsafe.ReplaceAllString(name, "_")+".json", func() map[string]any { return described.namedDefinition(name) })
+		}
+	}
+	return nil
+}
+
+// indented gives the same bytes for the same value: map keys come sorted.
+func indented[T any](value T) []byte {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(value) // everything here was read from JSON or YAML
+	return text.Bytes()
+}

@@ -1,0 +1,111 @@
+package generic
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/manifest"
+)
+
+// Schema is a compiled JSON Schema.
+type Schema struct{ compiled *jsonschema.Schema }
+
+// Loader returns the decoded schema at an address that another refers to.
+type Loader func(address string) (any, error)
+
+// Load implements the compiler's interface.
+func (l Loader) Load(address string) (any, error) { return l(address) }
+
+// Compile compiles the schema found at an address. One that names no draft is read as draft 4.
+func Compile(address string, keywords map[string]any, load Loader) (*Schema, error) {
+	compiler := jsonschema.NewCompiler()
+	compiler.DefaultDraft(jsonschema.Draft4)
+	compiler.UseLoader(load)
+	compiler.RegisterFormat(&jsonschema.Format{Name: "duration", Validate: func(value any) (err error) {
+		if text, isText := value.(string); isText {
+			_, err = strfmt.ParseDuration(text)
+		}
+		return err
+	}})
+	if err := compiler.AddResource(address, keywords); err != nil {
+		return nil, err
+	}
+	compiled, err := compiler.Compile(address)
+	if err != nil {
+		return nil, err
+	}
+	return &Schema{compiled}, nil
+}
+
+// Violation is one way in which a value breaks a schema.
+type Violation struct {
+	// Rule is UnknownField, MissingField, WrongType or InvalidValue.
+	Rule finding.Rule
+	Path manifest.Path
+	// Allowed lists the types for WrongType, and the values of an enum for InvalidValue.
+	Allowed []string
+	Detail  string
+}
+
+// Validate returns the innermost causes of an object's failure, if any.
+func (s *Schema) Validate(object map[string]any) []Violation {
+	failure, failed := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(object))
+	if !failed {
+		return nil
+	}
+	return violations(failure, object)
+}
+
+func violations(failure *jsonschema.ValidationError, object map[string]any) []Violation {
+	path := pathOf(failure.InstanceLocation, object)
+	var found []Violation
+	switch cause := failure.ErrorKind.(type) {
+	case *kind.AdditionalProperties:
+		for _, name := range cause.Properties {
+			found = append(found, Violation{Rule: finding.UnknownField, Path: path.Key(name)})
+		}
+	case *kind.Required:
+		for _, name := range cause.Missing {
+			found = append(found, Violation{Rule: finding.MissingField, Path: path.Key(name)})
+		}
+	case *kind.Type:
+		found = append(found, Violation{Rule: finding.WrongType, Path: path, Allowed: cause.Want})
+	case *kind.Enum:
+		violation := Violation{Rule: finding.InvalidValue, Path: path}
+		for _, value := range cause.Want {
+			violation.Allowed = append(violation.Allowed, fmt.Sprint(value))
+		}
+		found = append(found, violation)
+	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
+		for _, inner := range failure.Causes {
+			found = append(found, violations(inner, object)...)
+		}
+	}
+	if found == nil {
+		detail := failure.ErrorKind.LocalizedString(message.NewPrinter(language.English))
+		found = append(found, Violation{Rule: finding.InvalidValue, Path: path, Detail: detail})
+	}
+	return found
+}
+
+// pathOf tells list indexes from keys that are numbers.
+func pathOf(location []string, object map[string]any) manifest.Path {
+	var path manifest.Path
+	for _, token := range location {
+		parent, _ := path.Follow(object)
+		if index, err := strconv.Atoi(token); err == nil && manifest.Get[[]any](parent) != nil {
+			path = path.Index(index)
+		} else {
+			path = path.Key(token)
+		}
+	}
+	return path
+}

@@ -1,0 +1,183 @@
+// Package builtin runs kube-apiserver's own code on a built-in resource:
+// decoding, defaulting, conversion, and the kind's create or update strategy.
+//
+// Feature gates belong to the process, so all Servers in one must emulate the
+// same version. A Server is safe for concurrent use.
+package builtin
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	apiextensionsinstall "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/install"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apiserver/pkg/endpoints/deprecation"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage/names"
+	"k8s.io/apiserver/pkg/util/compatibility"
+	"k8s.io/apiserver/pkg/util/feature"
+	basecompatibility "k8s.io/component-base/compatibility"
+	"k8s.io/klog/v2"
+	apiregistrationinstall "k8s.io/kube-aggregator/pkg/apis/apiregistration/install"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+	"k8s.io/kubernetes/pkg/capabilities"
+
+	"github.com/kubevet/kubevet/internal/schema"
+)
+
+// Server stands for a kube-apiserver of one version.
+type Server struct {
+	release    *version.Version
+	strategies map[string]rest.RESTCreateUpdateStrategy
+	// extensions holds CRDs and APIServices, which are served by servers of their own.
+	extensions *runtime.Scheme
+	services   func() (*services, error)
+	// kinds maps a schema.Kind to its *Kind.
+	kinds sync.Map
+}
+
+// New sets the libraries, CEL among them, as near to a release as they can come.
+func New(release *version.Version) (*Server, error) {
+	effective, gates := compatibility.DefaultComponentGlobalsRegistry.ComponentGlobalsOrRegister(
+		basecompatibility.DefaultKubeComponent, compatibility.DefaultBuildEffectiveVersion(), feature.DefaultMutableFeatureGate)
+	emulated := version.MajorMinor(1, min(release.Minor(), effective.BinaryVersion().Minor()))
+	if !gates.EmulationVersion().EqualTo(emulated) {
+		klog.SetLogger(logr.Discard())
+		effective.SetEmulationVersion(emulated)
+		if err := gates.SetEmulationVersion(emulated); err != nil {
+			return nil, fmt.Errorf("emulating Kubernetes %s: %w", emulated, err)
+		}
+	}
+	// Whether privileged pods are allowed is a flag of the cluster, and nearly always set.
+	capabilities.Setup(true, 0)
+	extensions := runtime.NewScheme()
+	apiextensionsinstall.Install(extensions)
+	apiregistrationinstall.Install(extensions)
+	return &Server{release: release, strategies: strategies(extensions), extensions: extensions, services: sync.OnceValues(newServices)}, nil
+}
+
+// Kind is the server's handler for one version of one kind.
+type Kind struct {
+	// Deprecation is the server's warning about the version, if any.
+	Deprecation string
+
+	server   *Server
+	gvk      runtimeschema.GroupVersionKind
+	scheme   *runtime.Scheme
+	strategy rest.RESTCreateUpdateStrategy
+	request  *request.RequestInfo
+}
+
+// Kind returns nil for a kind that has no strategy, or a version that the library lacks.
+func (s *Server) Kind(kind schema.Kind) *Kind {
+	if known, found := s.kinds.Load(kind); found {
+		return known.(*Kind)
+	}
+	var handler *Kind
+	gvk := runtimeschema.GroupVersionKind(kind)
+	for _, scheme := range []*runtime.Scheme{legacyscheme.Scheme, s.extensions} {
+		object, err := scheme.New(gvk)
+		if strategy := s.strategies[kind.Group+"/"+kind.Kind]; err == nil && strategy != nil {
+			handler = &Kind{server: s, gvk: gvk, scheme: scheme, strategy: strategy,
+				request: &request.RequestInfo{IsResourceRequest: true, APIGroup: kind.Group, APIVersion: kind.Version}}
+			if object.GetObjectKind().SetGroupVersionKind(gvk); deprecation.IsDeprecated(object, 1, int(s.release.Minor())) {
+				handler.Deprecation = deprecation.WarningMessage(object)
+			}
+		}
+	}
+	s.kinds.Store(kind, handler)
+	return handler
+}
+
+// Introduced returns the release that brought a kind, if that is later than the server's.
+func (s *Server) Introduced(kind schema.Kind) (release string, isLater bool) {
+	object, _ := legacyscheme.Scheme.New(runtimeschema.GroupVersionKind(kind))
+	if dated, isDated := object.(interface{ APILifecycleIntroduced() (int, int) }); isDated {
+		_, minor := dated.APILifecycleIntroduced()
+		return "v1." + strconv.Itoa(minor), minor > int(s.release.Minor())
+	}
+	return "", false
+}
+
+// Create returns what the server would refuse in an object and, if nothing, what it would warn of.
+// The object's values must have the right types. namespace is for one that names none.
+func (k *Kind) Create(ctx context.Context, object map[string]any, namespace string) (refusals field.ErrorList, warnings []string) {
+	ctx, internal, refusals := k.decode(ctx, object, namespace)
+	if refusals != nil {
+		return refusals, nil
+	}
+	if warnings, refusals = k.prepare(ctx, internal); refusals != nil {
+		return refusals, nil
+	}
+	if refusals = rest.ValidateCreate(ctx, internal, k.strategy); len(refusals) > 0 {
+		return refusals, nil
+	}
+	return nil, append(warnings, k.strategy.WarningsOnCreate(ctx, internal)...)
+}
+
+// decode does the work of the request's handler, up to the point where it calls the registry.
+func (k *Kind) decode(ctx context.Context, object map[string]any, namespace string) (context.Context, runtime.Object, field.ErrorList) {
+	versioned, _ := k.scheme.New(k.gvk) // Server.Kind has made one
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, versioned); err != nil {
+		return nil, nil, refusalOf(err)
+	}
+	k.scheme.Default(versioned)
+	internal, err := k.scheme.UnsafeConvertToVersion(versioned, runtime.InternalGroupVersioner)
+	if err != nil {
+		return nil, nil, refusalOf(err)
+	}
+	metadata, err := meta.Accessor(internal)
+	if err != nil {
+		return nil, nil, refusalOf(err)
+	}
+	Assign(metadata, k.strategy.NamespaceScoped(), namespace)
+	return request.WithRequestInfo(request.WithNamespace(ctx, metadata.GetNamespace()), k.request), internal, nil
+}
+
+func (k *Kind) prepare(ctx context.Context, internal runtime.Object) (warnings []string, refusals field.ErrorList) {
+	if warnings, refusals = k.server.beginService(ctx, internal, nil); refusals == nil {
+		k.strategy.PrepareForCreate(ctx, internal)
+	}
+	return warnings, refusals
+}
+
+// Assign fills the metadata that a server assigns, with the same values every time.
+func Assign(metadata metav1.Object, isNamespaced bool, namespace string) {
+	rest.WipeObjectMetaSystemFields(metadata)
+	metadata.SetUID("00000000-0000-4000-8000-000000000000")
+	metadata.SetCreationTimestamp(metav1.NewTime(time.Unix(1, 0)))
+	metadata.SetManagedFields(nil)
+	if prefix := metadata.GetGenerateName(); prefix != "" && metadata.GetName() == "" {
+		metadata.SetName(prefix[:min(len(prefix), names.MaxGeneratedNameLength)] + "xxxxx")
+	}
+	switch {
+	case !isNamespaced:
+		metadata.SetNamespace("")
+	case metadata.GetNamespace() == "":
+		metadata.SetNamespace(namespace)
+	}
+}
+
+// refusalOf turns an error that names no field, or several, into refusals.
+func refusalOf(err error) field.ErrorList {
+	var refusals field.ErrorList
+	if status, hasCauses := err.(interface{ Status() metav1.Status }); hasCauses && status.Status().Details != nil {
+		for _, cause := range status.Status().Details.Causes {
+			refusals = append(refusals, &field.Error{Type: field.ErrorTypeInvalid, Field: cause.Field, BadValue: field.OmitValueType{}, Detail: cause.Message})
+		}
+	}
+	if refusals == nil {
+		refusals = field.ErrorList{{Type: field.ErrorTypeInvalid, BadValue: field.OmitValueType{}, Detail: err.Error()}}
+	}
+	return refusals
+}

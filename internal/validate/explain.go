@@ -1,0 +1,291 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/schema/generic"
+	"github.com/kubevet/kubevet/internal/spelling"
+	"github.com/kubevet/kubevet/internal/validate/custom"
+)
+
+// mostFailures bounds the work of explaining one resource.
+const mostFailures = 200
+
+// explain turns the server's refusals into problems, one for each slip.
+func (rev *review) explain(failures []custom.Failure) {
+	if len(failures) == 0 {
+		return
+	}
+	slices.SortStableFunc(failures, func(a, b custom.Failure) int {
+		return cmp.Or(comparePaths(a.At, b.At), cmp.Compare(a.Err.Field, b.Err.Field))
+	})
+	var all []located
+	unexplained := 0
+	for _, failure := range failures {
+		found := rev.locate(failure, all)
+		if rev.followsFromSlip(found) {
+			continue
+		}
+		placeholder := rev.placeholderBehind(found)
+		if placeholder != nil {
+			rev.waive(placeholder)
+		} else if unexplained++; unexplained > mostFailures {
+			break
+		}
+		found.isWaived = placeholder != nil
+		all = append(all, found)
+	}
+	for i, found := range all {
+		if !found.isWaived && !echoes(i, all) {
+			rule, message := rev.word(found)
+			rev.refuse(rule, found.path, found.atKey, message)
+		}
+	}
+}
+
+// followsFromSlip reports whether a failure may be no more than the result of mending the shape.
+func (rev *review) followsFromSlip(found located) bool {
+	if slices.ContainsFunc(rev.guessed, found.path.HasPrefix) {
+		return true
+	}
+	_, depth := found.path.Follow(rev.mended)
+	for _, lost := range rev.lost {
+		parent, isUnknown := lost.path[:len(lost.path)-1], lost.rule == finding.UnknownField
+		switch {
+		case found.Rule != "":
+			if lost.path.HasPrefix(found.At) && (isUnknown || strings.Contains(found.Rule, lastKey(lost.path))) {
+				return true
+			}
+		case found.Err.Type == field.ErrorTypeNotFound:
+			if strings.Contains(strings.ToLower(lost.path.String()), "volume") || isUnknown && len(parent) > 0 && found.path.HasPrefix(parent) {
+				return true
+			}
+		case isMismatch(found):
+			if name := lost.path.String(); strings.Contains(name, "selector") || strings.Contains(name, "template.metadata") {
+				return true
+			}
+		case lost.path.HasPrefix(found.path):
+			return true
+		case slices.Equal(found.path[:depth], parent) && depth < len(found.path) && (isUnknown || found.Err.Type != field.ErrorTypeRequired):
+			return true // an absent sibling, which the lost field may have been or given a default to
+		}
+	}
+	return false
+}
+
+func isMismatch(found located) bool {
+	return strings.Contains(found.Err.Detail, "`selector` does not match template `labels`")
+}
+
+// placeholderBehind returns the path of a placeholder on which a failure depends, or nil.
+func (rev *review) placeholderBehind(found located) manifest.Path {
+	written := rev.written(found.path)
+	switch {
+	case rev.scope.Literal:
+		return nil
+	case found.atKey && rev.isPlaceholder(found.path[len(found.path)-1].Key), !found.atKey && (rev.isPlaceholder(written) || rev.isPlaceholder(found.value)):
+		return found.path
+	case found.Rule != "":
+		return rev.placeholderBelow(found.At, func(path manifest.Path) bool { return strings.Contains(found.Rule, lastKey(path)) })
+	case isMismatch(found):
+		return rev.placeholderBelow(nil, func(path manifest.Path) bool {
+			return strings.Contains(path.String(), "selector") && lastKey(path) == lastKey(found.path)
+		})
+	case found.Err.Type == field.ErrorTypeNotFound:
+		return rev.placeholderBelow(nil, func(path manifest.Path) bool { return lastKey(enclosing(path)) == "volumes" && lastKey(path) == "name" })
+	case found.isQuoted || found.Err.Type == field.ErrorTypeTooMany:
+		return nil
+	case found.Err.Type == field.ErrorTypeRequired || found.Err.Type == field.ErrorTypeForbidden:
+		// Which fields go together often hangs on a type beside them.
+		if sibling := enclosing(found.path).Key("type"); found.Err.Detail != "" && rev.isPlaceholder(rev.written(sibling)) {
+			return sibling
+		}
+		return nil
+	}
+	return rev.placeholderBelow(found.path, func(path manifest.Path) bool { return len(path) <= len(found.path)+2 })
+}
+
+// echoes reports whether another failure says the same thing better.
+func echoes(i int, all []located) bool {
+	found := all[i]
+	for j, other := range all {
+		switch {
+		case i == j:
+		case slices.Equal(found.path, other.path):
+			// Two rules of one object are two faults. Of two lists of values, the later is the narrower.
+			areRules := found.Rule != "" && other.Rule != "" && found.Err.Detail != other.Err.Detail
+			areLists := found.Err.Type == field.ErrorTypeNotSupported && other.Err.Type == field.ErrorTypeNotSupported
+			if !areRules && (j < i) != areLists {
+				return true
+			}
+		case found.Rule != "":
+			if other.Rule == "" && other.path.HasPrefix(found.At) && strings.Contains(found.Rule, lastKey(other.path)) {
+				return true
+			}
+		case isMismatch(found):
+			if name := other.path.String(); strings.Contains(name, "spec.selector") && !isMismatch(other) {
+				return true
+			}
+		case found.Err.Type == field.ErrorTypeNotFound:
+			// The server forgets a volume that has any fault.
+			if strings.Contains(other.path.String(), "volumes[") && other.Err.Type != field.ErrorTypeNotFound {
+				return true
+			}
+		case found.At == nil && found.value == nil && found.Err.Type == field.ErrorTypeInvalid && other.path.HasPrefix(found.path) && len(found.path) > 0:
+			return true
+		}
+	}
+	return false
+}
+
+func (rev *review) word(found located) (finding.Rule, string) {
+	written, isWritten := valueAt(rev.resource.Object, found.path)
+	name, detail := lastKey(found.path), found.Err.Detail
+	if found.Rule != "" {
+		if rev.hides(found.path) {
+			detail = "a rule fails"
+		}
+		return finding.CELRule, strings.TrimPrefix(after(cmp.Or(detail, found.Err.Type.String())), ": ")
+	}
+	if rev.hides(found.path) && found.value == "<secret contents redacted>" {
+		detail = "must be valid JSON" // the parser's words quote the text
+	}
+	value := found.value
+	if found.isQuoted && !found.atKey {
+		value = written
+	}
+	isEmpty := written == nil && (value == nil || value == "" || value == int64(0))
+	switch kind := found.Err.Type; {
+	case isMismatch(found) && isWritten && name != "labels":
+		return finding.InvalidValue, "the selector does not match this label's value" + rev.shown(found.path, written)
+	case isMismatch(found):
+		return finding.InvalidValue, "the template's labels lack what the selector asks for"
+	case found.atKey:
+		return finding.InvalidValue, "invalid key " + quote(name) + after(detail)
+	case kind == field.ErrorTypeRequired && written == "":
+		return finding.MissingField, "must not be empty" + after(detail)
+	case kind == field.ErrorTypeRequired && written != nil:
+		return finding.MissingField, "a required value is missing" + after(detail)
+	case kind == field.ErrorTypeRequired, isEmpty && (kind == field.ErrorTypeInvalid || kind == field.ErrorTypeNotSupported) && name != "":
+		return finding.MissingField, "missing required field " + quote(name) + after(detail)
+	case kind == field.ErrorTypeNotSupported && !isWritten:
+		return finding.MissingField, fmt.Sprintf("missing required field %q: the default%s is not allowed here; it must be %s", name, rev.shown(found.path, value), oneOf(supportedValues(detail)))
+	case kind == field.ErrorTypeNotSupported && detail != "":
+		return finding.InvalidValue, rev.unsupported(found.path, value, supportedValues(detail))
+	case kind == field.ErrorTypeNotFound:
+		return finding.InvalidValue, rev.notFound(found) + after(detail)
+	case kind == field.ErrorTypeDuplicate:
+		return finding.InvalidValue, "duplicate value" + cmp.Or(rev.shown(found.path, value), rev.duplicateKeys(found)) + after(detail)
+	case kind == field.ErrorTypeForbidden:
+		return finding.InvalidValue, "not allowed" + after(detail)
+	case kind == field.ErrorTypeTooLong, kind == field.ErrorTypeTooMany:
+		value = written
+	}
+	return finding.InvalidValue, rev.invalid(found.path, value, detail)
+}
+
+// notFound words a name that refers to nothing, which is nearly always a mount's.
+func (rev *review) notFound(found located) string {
+	if !strings.Contains(found.path.String(), ".volume") {
+		return "nothing is named" + rev.shown(found.path, found.value)
+	}
+	var volumes []string
+	for path, value := range below(rev.mended, nil) {
+		if lastKey(path) == "name" && lastKey(enclosing(path)) == "volumes" {
+			volumes = append(volumes, manifest.Get[string](value))
+		}
+	}
+	message := "no volume is named" + rev.shown(found.path, found.value)
+	if meant := spelling.Closest(manifest.Get[string](found.value), volumes); meant != "" {
+		message += fmt.Sprintf("; did you mean %q?", meant)
+	}
+	return message
+}
+
+// duplicateKeys names the keys by which two items of a list are the same.
+func (rev *review) duplicateKeys(found located) string {
+	keys, _ := found.Err.BadValue.(map[string]any)
+	text := ""
+	for path, value := range below(keys, nil) {
+		if len(path) == 1 {
+			text += ", " + path[0].Key + rev.shown(found.path, value)
+		}
+	}
+	return strings.Replace(text, ",", " of", 1)
+}
+
+// warn adds the server's warnings, which start with a field's path if they are about one.
+func (rev *review) warn(warnings []string) {
+	for _, warning := range warnings {
+		path := manifest.Keys("kind")
+		if name, message, hasPath := strings.Cut(warning, ": "); hasPath && !strings.Contains(name, " ") {
+			if resolved, _ := rev.resolve(nil, name); len(resolved) > 0 {
+				path, warning = resolved, message
+			}
+		}
+		if secretData := rev.hides(path) && len(path) == 1; secretData {
+			// Such a warning is about the data as a whole.
+			if len(rev.lost) > 0 || rev.placeholderBelow(nil, func(manifest.Path) bool { return true }) != nil {
+				continue
+			}
+		} else if written := rev.written(path); rev.isPlaceholder(written) || slices.ContainsFunc(rev.guessed, path.HasPrefix) {
+			continue
+		}
+		rule := finding.ServerWarning
+		if strings.Contains(warning, "deprecated") || strings.Contains(warning, "non-functional") {
+			rule = finding.Deprecated
+		}
+		rev.add(finding.Warning, rule, path, warning)
+	}
+}
+
+// explainViolations is explain for a kind known only by a JSON Schema.
+func (rev *review) explainViolations(violations []generic.Violation) {
+	slices.SortStableFunc(violations, func(a, b generic.Violation) int { return comparePaths(a.Path, b.Path) })
+	// Unknown fields come first, since a misspelt one also goes missing.
+	for _, violation := range violations {
+		if violation.Rule != finding.UnknownField || slices.ContainsFunc(rev.guessed, violation.Path.HasPrefix) {
+			continue
+		}
+		found := slip{rule: violation.Rule, path: violation.Path, value: rev.written(violation.Path), node: rev.nodeAt(violation.Path[:len(violation.Path)-1])}
+		if rev.waiveSlip(found) {
+			continue
+		}
+		message := "unknown field " + quote(lastKey(found.path))
+		if found.node != nil {
+			if guesses := rev.guesses(found); len(guesses) > 0 {
+				message += "; " + guesses[0].hint
+				rev.guessed = append(rev.guessed, guesses[0].path)
+			}
+		}
+		rev.refuse(found.rule, found.path, true, message)
+	}
+	for _, violation := range violations {
+		path := violation.Path
+		written := rev.written(path)
+		switch {
+		case violation.Rule == finding.UnknownField || slices.ContainsFunc(rev.guessed, path.HasPrefix):
+		case rev.scope.Partial && violation.Rule != finding.WrongType:
+		case rev.isPlaceholder(written):
+			rev.waive(path)
+		case violation.Rule == finding.MissingField:
+			rev.refuse(violation.Rule, path, false, "missing required field "+quote(lastKey(path)))
+		case violation.Rule == finding.WrongType:
+			message, _ := rev.wrongType(path, written, violation.Allowed)
+			rev.refuse(violation.Rule, path, false, message)
+		case violation.Allowed != nil:
+			rev.refuse(violation.Rule, path, false, rev.unsupported(path, written, violation.Allowed))
+		case rev.hides(path):
+			rev.refuse(violation.Rule, path, false, rev.invalid(path, nil, ""))
+		default:
+			rev.refuse(violation.Rule, path, false, rev.invalid(path, written, violation.Detail))
+		}
+	}
+}
