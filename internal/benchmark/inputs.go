@@ -1,0 +1,183 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// faultyField is the slip that both sides have to find.
+const faultyField = "replicaz"
+
+const deployment = `apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: NAME
+  labels: {app: NAME, team: shop}
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app: NAME}
+  template:
+    metadata:
+      labels: {app: NAME}
+    spec:
+      containers:
+        - name: app
+          image: registry.example.com/NAME:1.0
+          ports:
+            - {name: http, containerPort: 8080}
+          envFrom:
+            - configMapRef: {name: NAME}
+          resources:
+            requests: {cpu: 100m, memory: 128Mi}
+          readinessProbe:
+            httpGet: {path: /ready, port: http}
+`
+
+const service = `apiVersion: v1
+kind: Service
+metadata:
+  name: NAME
+spec:
+  selector: {app: NAME}
+  ports:
+    - {port: 80, targetPort: http}
+`
+
+const configMap = `apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: NAME
+data:
+  LOG_LEVEL: info
+  REGION: north
+`
+
+const role = `apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: NAME
+rules:
+  - apiGroups: [""]
+    resources: [configmaps, pods]
+    verbs: [get, list, watch]
+`
+
+const widget = `apiVersion: example.com/v1
+kind: Widget
+metadata:
+  name: NAME
+spec: {least: 1, most: 3}
+`
+
+const widgetCRD = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: widgets.example.com
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              required: [least, most]
+              properties: {least: {type: integer}, most: {type: integer}}
+              x-kubernetes-validations: [{rule: self.least <= self.most}]
+`
+
+// resource returns the nth of a series in which no two are alike and one in fifty is faulty.
+func resource(n int) string {
+	text := strings.ReplaceAll([]string{deployment, service, configMap, role, widget}[n%5], "NAME", fmt.Sprint("app-", n))
+	if n%50 == 0 {
+		return strings.Replace(text, "replicas", faultyField, 1)
+	}
+	return text
+}
+
+func writeAll(dir string, files map[string]string) error {
+	files["crd.yaml"] = widgetCRD
+	for name, text := range files {
+		name = filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o600)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeFiles(dir string, count int) error {
+	files := map[string]string{}
+	for n := range count {
+		files[fmt.Sprintf("files/%d/%d.yaml", n/100, n)] = resource(n)
+	}
+	return writeAll(dir, files)
+}
+
+func writeStream(dir string) error {
+	var stream strings.Builder
+	for n := range 50000 {
+		stream.WriteString("---\n" + resource(n))
+	}
+	return writeAll(dir, map[string]string{"stream.txt": stream.String()})
+}
+
+// writeOverlays makes 60 bases of 20 resources, each with five overlays.
+func writeOverlays(dir string) error {
+	files := map[string]string{}
+	for app := range 60 {
+		base := fmt.Sprintf("apps/%d/base/", app)
+		files[base+"kustomization.yaml"] = "resources:\n"
+		for n := app * 20; n < app*20+20; n++ {
+			files[fmt.Sprint(base, n, ".yaml")] = resource(n)
+			files[base+"kustomization.yaml"] += fmt.Sprintf("  - %d.yaml\n", n)
+		}
+		for _, cluster := range []string{"dev", "staging", "north", "south", "west"} {
+			overlay := fmt.Sprintf("apps/%d/overlays/%s/", app, cluster)
+			files[overlay+"kustomization.yaml"] = fmt.Sprintf("namespace: app-%d\nresources: [../../base]\npatches: [{path: patch.yaml}]\n", app)
+			files[overlay+"patch.yaml"] = fmt.Sprintf("apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: app-%d\nspec:\n  minReadySeconds: %d\n", app*20+5, len(cluster))
+		}
+	}
+	return writeAll(dir, files)
+}
+
+func writePullRequest(dir string) error {
+	if err := writeOverlays(dir); err != nil {
+		return err
+	}
+	return run(dir, "git init -q && git add -A && git -c user.name=test -c user.email=test@example.invalid commit -qm base && "+
+		"echo '  "+faultyField+": 1' >>apps/31/overlays/north/patch.yaml")
+}
+
+// writeSchemas gives the peer ready local schemas. A catalog always holds the
+// pinned bundles, which these inputs do not use, so a stand-in serves one CRD for each.
+func writeSchemas(dir, program string) error {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		group, kind := "argoproj.io", "Application"
+		if strings.Contains(r.URL.Path, "gateway-api") {
+			group, kind = "gateway.networking.k8s.io", "Gateway"
+		}
+		_, _ = fmt.Fprint(w, strings.NewReplacer("example.com", group, "Widget", kind, "widget", strings.ToLower(kind)).Replace(widgetCRD))
+	}))
+	defer server.Close()
+	return run(dir, fmt.Sprintf("'%s' schemas --out ../schemas --cache-dir ../peer-cache --proxy '%s/{host}'", program, server.URL))
+}
+
+func run(dir, command string) error {
+	if out, err := shell(dir, command); err != nil {
+		return fmt.Errorf("%s: %w: %s", command, err, out)
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package check
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/secret"
+)
+
+// assemble makes the report from the outcomes of all targets.
+func assemble(report *finding.Report, outcomes []*outcome, past *history) {
+	if past != nil {
+		past.compare(outcomes)
+		report.Fixed = keep(merge(past.outcomes, false), func(f finding.Finding) bool { return f.Status == finding.Fixed && f.Severity != finding.Notice })
+	}
+	report.Findings = merge(outcomes, false)
+	summary := &report.Summary
+	summary.Ignored, summary.Fixed = len(merge(outcomes, true)), len(report.Fixed)
+
+	var all tally
+	fragments := 0
+	isListed := map[finding.Gap]bool{}
+	for _, one := range outcomes {
+		all.add(one.tally)
+		report.Failures = append(report.Failures, one.failures...)
+		isGap := false
+		for _, e := range one.entries {
+			if e.gap != nil && !e.isIgnored && !isListed[*e.gap] {
+				report.NotChecked, isListed[*e.gap] = append(report.NotChecked, *e.gap), true
+			}
+			isGap = isGap || e.gap != nil && one.isHidden
+		}
+		if one.target != nil && !isGap && (one.target.IsBuilt() || one.total()+len(one.entries) > 0) {
+			summary.Targets++
+		}
+		if one.target != nil && one.target.IsFragment && one.total() > 0 {
+			fragments++
+		}
+	}
+	if fragments > 0 {
+		report.Notes = append(report.Notes, fmt.Sprintf("Files or folders that nothing uses (%d) were checked only in part and cannot fail; `kubevet targets` lists them.", fragments))
+	}
+	slices.Sort(report.Failures)
+	report.Failures = slices.Compact(report.Failures)
+	summary.Resources, summary.Valid, summary.Invalid, summary.Unchecked, summary.Skipped = all.total(), all.valid, all.invalid, all.unchecked, all.skipped
+	for _, f := range report.Findings {
+		count(summary, f)
+	}
+}
+
+func count(summary *finding.Summary, f finding.Finding) {
+	switch f.Severity {
+	case finding.Error:
+		summary.Errors++
+	case finding.Warning:
+		summary.Warnings++
+	case finding.Notice:
+		summary.Notices++
+		return
+	}
+	switch f.Status {
+	case finding.New:
+		summary.New++
+	case finding.Existing:
+		summary.Existing++
+	default:
+	}
+}
+
+// merge makes one finding of the entries that share a source line, with all the
+// targets that they come from. It takes either the ignored entries or the others.
+func merge(outcomes []*outcome, ignored bool) []finding.Finding {
+	type key struct {
+		finding.Place
+		severity finding.Severity
+		rule     finding.Rule
+		message  string
+	}
+	var merged []entry
+	position := map[key]int{}
+	for _, one := range outcomes {
+		for _, e := range one.entries {
+			if e.isIgnored != ignored {
+				continue
+			}
+			k := key{e.Place, e.Severity, e.Rule, e.Message}
+			if e.isValue {
+				k.message = ""
+			}
+			if e.Rule == finding.NoSchema && e.Severity == finding.Notice {
+				k.Place, k.message = finding.Place{}, e.Message
+			}
+			i, isKnown := position[k]
+			if !isKnown {
+				i, position[k] = len(merged), len(merged)
+				e.Targets = []string{}
+				merged = append(merged, e)
+			}
+			merged[i].absorb(e, one.name())
+		}
+	}
+	findings := make([]finding.Finding, len(merged))
+	for i, e := range merged {
+		findings[i] = e.Finding
+		findings[i].Fingerprint = fmt.Sprint(e.Rule, "\n", e.File, "\n", e.subject)
+	}
+	finding.Sort(findings)
+	repeats := map[string]int{}
+	for i := range findings {
+		plain := findings[i].Fingerprint
+		sum := sha256.Sum256(fmt.Append(nil, plain, "\n", repeats[plain]))
+		repeats[plain]++
+		findings[i].Fingerprint = fmt.Sprintf("%x", sum[:8])
+	}
+	return findings
+}
+
+// absorb adds another sighting of the same finding. It is new if any sighting
+// is, and fixed only if all are.
+func (e *entry) absorb(other entry, target string) {
+	if target != "" && (len(e.Targets) == 0 || e.Targets[len(e.Targets)-1] != target) {
+		e.Targets = append(e.Targets, target)
+	}
+	if other.Status == finding.New || e.Status == finding.Fixed {
+		e.Status = other.Status
+	}
+	e.Approximate = e.Approximate && other.Approximate
+	if other.Excerpt == "" { // that target knows of a Secret on the line
+		e.Excerpt = ""
+	}
+	if strings.Contains(other.Message, secret.Hidden) {
+		e.Message = other.Message
+	}
+}

@@ -1,0 +1,135 @@
+package check
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/render"
+	"github.com/kubevet/kubevet/internal/secret"
+	"github.com/kubevet/kubevet/internal/trace"
+)
+
+// longestExcerpt keeps a minified file out of the report.
+const longestExcerpt = 400
+
+// report traces issues to their lines and makes entries of them.
+func (x *examination) report(issues []issue) {
+	if len(issues) == 0 {
+		return
+	}
+	// One notice stands for a whole group, so one line for it is enough.
+	noticed := map[string]bool{}
+	issues = slices.DeleteFunc(slices.Clone(issues), func(found issue) bool {
+		if found.Rule != finding.NoSchema || found.Severity != finding.Notice {
+			return false
+		}
+		isRepeat := noticed[found.Message]
+		noticed[found.Message] = true
+		return isRepeat
+	})
+	questions := make([]trace.Question, len(issues))
+	for i, found := range issues {
+		questions[i] = trace.Question{Item: found.Item, Path: found.Path, AtKey: found.AtKey, IsMinor: found.Severity == finding.Notice}
+	}
+	var lines lineReader
+	for i, at := range x.tracer.Fields(x.target, questions) {
+		found := issues[i]
+		made := entry{
+			Finding: finding.Finding{
+				Severity: found.Severity, Rule: found.Rule, Place: at.Place, Approximate: at.Approximate,
+				Message: x.safeMessage(found), Path: found.Path.String(), Schema: found.Schema,
+				Resource: &finding.Resource{APIVersion: found.APIVersion, Kind: found.Kind, Namespace: found.Namespace, Name: found.Name},
+			},
+			subject: strings.Join([]string{found.Group(), found.Kind, found.Namespace, found.Name, stablePath(found.Path, found.Object)}, "\n"),
+			isValue: at.IsValue,
+			gap:     found.gap,
+		}
+		if found.Severity != finding.Notice && !secret.Is(found.Resource) {
+			if line := lines.get(x.side, at.Place); len(line) <= longestExcerpt && !x.secrets.In(line) && !mayShowSecret(at, line) {
+				made.Excerpt = line
+			}
+		}
+		x.entries = append(x.entries, made)
+	}
+}
+
+// safeMessage hides a Secret's value that has also found its way into the field at fault.
+func (x *examination) safeMessage(found issue) string {
+	if len(x.secrets) == 0 {
+		return found.Message
+	}
+	value, steps := found.Path.Follow(found.Object)
+	if steps < len(found.Path) || found.AtKey {
+		return found.Message
+	}
+	text := fmt.Sprint(value)
+	return secret.Values(keep(x.secrets, func(one string) bool { return strings.Contains(text, one) })).Redact(found.Message)
+}
+
+// mayShowSecret guards a line that need not be the resource's alone, and so could hold a Secret that the target does not render.
+func mayShowSecret(at trace.Answer, line string) bool {
+	return strings.Contains(line, "Secret") && strings.Contains(line, "{") || at.Approximate
+}
+
+// lineReader gives lines of files, splitting each file once in a row.
+type lineReader struct {
+	file  string
+	lines [][]byte
+}
+
+func (r *lineReader) get(s *side, at finding.Place) string {
+	if r.file != at.File {
+		r.file, r.lines = at.File, bytes.Split(s.text(at.File), []byte("\n"))
+	}
+	if at.Line < 1 || at.Line > len(r.lines) {
+		return ""
+	}
+	line := r.lines[at.Line-1]
+	return string(bytes.TrimRight(line[:min(len(line), longestExcerpt+1)], "\r"))
+}
+
+// stablePath names list items by their names where they have one, so that an insertion does not make an old fault new.
+func stablePath(path manifest.Path, object map[string]any) string {
+	stable := slices.Clone(path)
+	for i, step := range path {
+		if !step.IsIndex {
+			continue
+		}
+		item, _ := path[:i+1].Follow(object)
+		stable[i] = manifest.Step{Key: manifest.Get[string](item, "name")}
+	}
+	return stable.String()
+}
+
+func (x *examination) addFaults(faults []render.Fault) {
+	for _, fault := range faults {
+		severity := finding.Error
+		if x.target.MayBeTemplate && fault.Rule == finding.Syntax {
+			severity = finding.Warning
+		}
+		x.addAt(fault.Place, severity, fault.Rule, fault.Message)
+		x.entries[len(x.entries)-1].Path = fault.Path.String()
+	}
+}
+
+func (o *outcome) addAt(at finding.Place, severity finding.Severity, rule finding.Rule, message string) {
+	o.addPlaced(trace.Answer{Place: at}, severity, rule, message)
+}
+
+// addPlaced adds a finding about no resource. It gets no excerpt: nothing says that its line is free of Secrets.
+func (o *outcome) addPlaced(at trace.Answer, severity finding.Severity, rule finding.Rule, message string) {
+	o.entries = append(o.entries, entry{
+		Finding: finding.Finding{Severity: severity, Rule: rule, Place: at.Place, Approximate: at.Approximate, Message: message},
+		subject: strings.Join(strings.FieldsFunc(message, unicode.IsDigit), ""), // line numbers move
+	})
+}
+
+func (o *outcome) addGap(at trace.Answer, gap finding.Gap) {
+	o.addPlaced(at, finding.Notice, finding.NotChecked, gap.Reason)
+	o.entries[len(o.entries)-1].gap = &gap
+}

@@ -1,0 +1,154 @@
+package check
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/ignore"
+	"github.com/kubevet/kubevet/internal/kustomize"
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/parallel"
+	"github.com/kubevet/kubevet/internal/recipe"
+	"github.com/kubevet/kubevet/internal/render"
+	"github.com/kubevet/kubevet/internal/repo"
+	"github.com/kubevet/kubevet/internal/trace"
+	"github.com/kubevet/kubevet/internal/validate"
+)
+
+// outcome is the verdict on one target or, with no target, on the tree as a whole.
+type outcome struct {
+	target  *discover.Target
+	entries []entry
+	tally
+	// isHidden says that the target gave no resources, for whatever reason.
+	isHidden bool
+	// failures says what work could not be done.
+	failures []string
+	// resources is kept on the base, for the update checks.
+	resources map[identity]*manifest.Resource
+}
+
+type tally struct{ valid, invalid, unchecked, skipped int }
+
+func (t *tally) add(more tally) {
+	*t = tally{t.valid + more.valid, t.invalid + more.invalid, t.unchecked + more.unchecked, t.skipped + more.skipped}
+}
+
+func (t tally) total() int { return t.valid + t.invalid + t.unchecked + t.skipped }
+
+// entry is a finding as one target has it, before targets are merged.
+type entry struct {
+	finding.Finding
+	// subject says what is at fault, in a way that does not depend on lines or list positions.
+	subject string
+	// isValue says that the place is that of the value at fault, so that all faults there are one.
+	isValue   bool
+	isIgnored bool
+	// gap is set on the notice for something that was not checked.
+	gap *finding.Gap
+}
+
+// examiner checks the targets of one side.
+type examiner struct {
+	*side
+	*surroundings
+	validator *validate.Validator
+	tracer    *trace.Tracer
+	// history is nil unless this is the head of a comparison.
+	history  *history
+	verdicts parallel.Memo[verdictKey, validate.Verdict]
+	// loneFiles holds the faults of files whose overlays cannot be rendered.
+	loneFiles parallel.Memo[string, []issue]
+}
+
+func (s *side) examine(ctx context.Context, targets []*discover.Target, past *history) []*outcome {
+	e := &examiner{side: s, surroundings: s.surround(ctx, targets), history: past, tracer: s.tracer(ctx)}
+	e.validator = validate.New(e.surroundings.catalog, validate.Options{Skip: s.settings.Skip, Reject: s.settings.Reject, RequireSchemas: s.settings.RequireSchemas})
+	width := runtime.GOMAXPROCS(0)
+	if slices.ContainsFunc(targets, (*discover.Target).IsBuilt) {
+		width *= 2 // tracing waits for the workers
+	}
+	outcomes := withProgress(s, "checking", width, targets, func(target *discover.Target) *outcome { return e.examineTarget(ctx, target) })
+	outcomes = append(outcomes, s.examineTree())
+	s.applyIgnores(outcomes)
+	return outcomes
+}
+
+func (s *side) tracer(ctx context.Context) *trace.Tracer {
+	return &trace.Tracer{
+		Index:  s.index,
+		Output: func(target *discover.Target) *render.Output { return s.output(ctx, target) },
+		Rerender: func(target *discover.Target, variant recipe.Recipe, edits repo.Edits) *render.Output {
+			return s.rerender(ctx, target, variant, edits)
+		},
+	}
+}
+
+const unusedComponent = "nothing includes this Component, and it cannot be built alone"
+
+// examineTree reports what belongs to no target.
+func (s *side) examineTree() *outcome {
+	whole := &outcome{}
+	if len(s.Paths) == 0 || len(s.settings.TargetDirs) > 0 {
+		return whole
+	}
+	for _, err := range s.unlisted() {
+		whole.failures = append(whole.failures, err.Error())
+	}
+	for _, file := range s.planned.UnusedComponents {
+		whole.addGap(trace.Answer{Place: finding.Place{File: file, Line: 1}}, finding.Gap{Target: file, Reason: unusedComponent})
+	}
+	return whole
+}
+
+// applyIgnores marks the entries that are ignored, and adds to the last outcome what is wrong with the ignores.
+func (s *side) applyIgnores(outcomes []*outcome) {
+	ignores := ignore.New(s.settings.ConfigName, s.settings.Ignores)
+	// doubted holds the files of which some reader gave no verdict.
+	read, doubted, isChecked := map[string]bool{}, map[string]bool{}, map[*discover.Target]bool{}
+	note := func(name string) {
+		if !read[name] {
+			read[name] = true
+			ignores.AddComments(name, s.text(name))
+		}
+	}
+	isComplete := s.discovers() && slices.Contains(s.Paths, ".")
+	for _, one := range outcomes {
+		if one.target != nil {
+			isChecked[one.target], isComplete = !one.isHidden, isComplete && len(one.failures) == 0
+			for _, input := range one.target.Inputs.Files {
+				if input.Role != kustomize.Chart && input.Role != kustomize.Data && input.Role != kustomize.SecretData && (one.target.IsBuilt() || one.total() > 0) {
+					note(input.Name)
+				}
+			}
+		}
+		for i := range one.entries {
+			note(one.entries[i].File)
+			one.entries[i].isIgnored = ignores.Hides(&one.entries[i].Finding)
+		}
+	}
+	for _, target := range s.everything {
+		if !isChecked[target] {
+			isComplete = isComplete && !s.settings.Offline && len(outcomes) > len(s.everything)
+			for _, input := range target.Inputs.Files {
+				doubted[input.Name] = true
+			}
+		}
+	}
+	whole := outcomes[len(outcomes)-1]
+	isCovered := func(file string) bool { return !doubted[file] && len(s.settings.TargetDirs) == 0 }
+	for _, complaint := range ignores.Complaints(isCovered, isComplete) {
+		whole.entries = append(whole.entries, entry{Finding: complaint, subject: complaint.File + complaint.Message})
+	}
+}
+
+// text returns a file, or standard input under its name.
+func (s *side) text(name string) []byte {
+	if name == StdinName && s.Stdin != nil {
+		return manifest.Text(s.Stdin)
+	}
+	return s.index.Text(name)
+}

@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubevet/kubevet/internal/action"
+	"github.com/kubevet/kubevet/internal/check"
+	"github.com/kubevet/kubevet/internal/config"
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/git"
+	"github.com/kubevet/kubevet/internal/report"
+)
+
+// session is an open checkout with its settings.
+type session struct {
+	*checkout
+	settings check.Settings
+	progress *progressLine
+}
+
+func (p Process) open(layers config.Layers) (*session, error) {
+	c, err := p.openCheckout(layers)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{checkout: c, progress: p.newProgressLine()}
+	if s.progress != nil {
+		c.Progress = s.progress.show
+	}
+	s.settings, err = c.configure(c.Tree)
+	return s, err
+}
+
+// with runs work on a checker, and cleans up before anything is printed.
+func with[T any](ctx context.Context, s *session, work func(*check.Checker) (T, error)) (T, error) {
+	checker, err := check.Open(ctx, s.Input, s.settings)
+	if err != nil {
+		var nothing T
+		return nothing, err
+	}
+	defer s.progress.clear()
+	defer checker.Close()
+	return work(checker)
+}
+
+// findBase gives the base of a change, or nil if there is none to compare with.
+type findBase func(files []string) (*git.Base, error)
+
+// verdict checks the change from a base. If that cannot be had, it checks everything and says so.
+func (s *session) verdict(ctx context.Context, find findBase) (*finding.Report, error) {
+	return with(ctx, s, func(checker *check.Checker) (*finding.Report, error) {
+		var base *git.Base
+		var baseErr error
+		if s.settings.Since != "" {
+			find = s.since(ctx)
+		}
+		if find != nil {
+			base, baseErr = find(checker.Files())
+		}
+		if errors.Is(baseErr, git.ErrNoRef) && s.settings.Since != "" {
+			return nil, baseErr
+		}
+		rep, err := checker.Check(ctx, base)
+		if err == nil && baseErr != nil {
+			rep.Notes = append(rep.Notes, "Everything was checked, and every finding counts, as the base of the change cannot be had: "+baseErr.Error())
+		}
+		return rep, err
+	})
+}
+
+func (s *session) since(ctx context.Context) findBase {
+	return func(files []string) (*git.Base, error) {
+		if s.history == nil {
+			return nil, fmt.Errorf("%s is not in a git repository", s.Tree.Root())
+		}
+		base, err := s.history.Base(ctx, s.settings.Since, s.Tree, files)
+		if err != nil {
+			return nil, fmt.Errorf("since: %w", err)
+		}
+		return &base, nil
+	}
+}
+
+func (p Process) check(command *cobra.Command, layers config.Layers) (int, error) {
+	s, err := p.open(layers)
+	if err != nil {
+		return exitFailure, err
+	}
+	rep, err := s.verdict(command.Context(), nil)
+	if err != nil {
+		return exitFailure, err
+	}
+	options := report.Options{Format: s.settings.Format, FailOn: s.settings.FailOn, Version: currentVersion()}
+	if s.settings.Output != "" {
+		if err := writeReport(s.settings.Output, rep, options); err != nil {
+			return exitFailure, err
+		}
+		options.Format = "text"
+	}
+	options.Color = p.isTerminal(p.Stdout) && p.getenv("NO_COLOR") == ""
+	if options.Format != "text" {
+		for _, failure := range rep.Failures {
+			p.log(failure)
+		}
+	}
+	return rep.ExitCode(s.settings.FailOn), report.Write(p.Stdout, rep, options)
+}
+
+func (p Process) action(ctx context.Context) (int, error) {
+	layers, err := config.FromInputs(p.Environ)
+	if err != nil {
+		return exitFailure, err
+	}
+	s, err := p.open(layers)
+	if err != nil {
+		return exitFailure, err
+	}
+	run, err := action.Open(p.Environ, p.Stdout, p.Stderr, s.settings.Settings)
+	if err != nil {
+		return exitFailure, err
+	}
+	urls, branches := run.Repository()
+	s.URLs, s.Branches = append(s.URLs, urls...), append(s.Branches, branches...)
+	rep, err := s.verdict(ctx, func(files []string) (*git.Base, error) { return run.Base(ctx, s.Tree, files) })
+	if err != nil {
+		return exitFailure, err
+	}
+	run.Publish(ctx, s.Tree, rep, currentVersion())
+	return rep.ExitCode(s.settings.FailOn), nil
+}

@@ -1,0 +1,5 @@
+namespace: web
+resources:
+  - ../base
+patches:
+  - path: patch.yaml

@@ -1,0 +1,6 @@
+apiVersion: example.com/v1
+kind: Backup
+metadata:
+  name: web
+spec:
+  schedule: daily

@@ -1,0 +1,7 @@
+namespace: web
+resources:
+  - ../base
+  - backup.yaml
+replicas:
+  - name: web
+    count: 3
