@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/spf13/pflag"
 
 	"github.com/kubevet/kubevet/internal/fetch"
+	"github.com/kubevet/kubevet/internal/spelling"
 )
 
 // Layers is what flags or inputs, and variables, said: all but the config file.
@@ -101,7 +101,7 @@ func fromVariables(environ []string, where scope) (Layers, error) {
 	for name, value := range withPrefix(environ, "KUBEVET_") {
 		if slices.Contains(names, name) {
 			layers.put(name, variable(name), splitLines(value))
-		} else if meant := nearest(name, names, len(name)/4); meant != "" {
+		} else if meant := spelling.Closest(name, names); meant != "" {
 			// Only a near miss is refused, as scripts have KUBEVET_VERSION and the like of their own.
 			return Layers{}, fmt.Errorf("unknown variable %s; did you mean %s?", variable(name), variable(meant))
 		}
@@ -203,19 +203,8 @@ func (s *Settings) checkTogether() error {
 
 func unknown(what, name string, allowed []string) error {
 	hint := ""
-	if meant := nearest(name, allowed, max(2, len(name)/3)); meant != "" {
+	if meant := spelling.Closest(name, allowed); meant != "" {
 		hint = fmt.Sprintf(" (did you mean %q?)", meant)
 	}
 	return fmt.Errorf("unknown %s %.80q%s; want %s", what, name, hint, oneOf(allowed))
-}
-
-// nearest returns the closest word within so many edits, or "".
-func nearest(name string, words []string, edits int) string {
-	best := ""
-	for _, word := range words {
-		if distance := levenshtein.ComputeDistance(name, word); distance <= edits {
-			best, edits = word, distance-1
-		}
-	}
-	return best
 }

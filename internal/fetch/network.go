@@ -40,7 +40,7 @@ func newNetwork(caFile string) *network {
 		return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 	}
 	n.client = sync.OnceValues(func() (*retryablehttp.Client, error) {
-		roots, err := trustedRoots(caFile)
+		roots, err := TrustedRoots(caFile)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", errBadCA, err)
 		}
@@ -49,8 +49,9 @@ func newNetwork(caFile string) *network {
 	return n
 }
 
-// trustedRoots returns nil, which means the system's, when there is no file.
-func trustedRoots(caFile string) (*x509.CertPool, error) {
+// TrustedRoots adds the certificates of a PEM file to the system's. With no
+// file it returns nil, which to crypto/tls means the system's.
+func TrustedRoots(caFile string) (*x509.CertPool, error) {
 	if caFile == "" {
 		return nil, nil
 	}

@@ -82,8 +82,8 @@ func parseRoute(spec string) (route, error) {
 
 func parsePrefix(text string) (*url.URL, error) {
 	text = strings.TrimRight(strings.TrimSpace(text), "/")
-	if strings.ContainsAny(text, "?# \t") {
-		return nil, errors.New("a prefix has no query, fragment or blank")
+	if strings.ContainsAny(text, "?# \t") || strings.Count(text, "://") > 1 {
+		return nil, errors.New("a prefix is one URL, with no query or fragment")
 	}
 	if strings.HasPrefix(text, "oci://") {
 		text = RegistryURL(text)

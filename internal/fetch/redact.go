@@ -7,6 +7,9 @@ import "strings"
 // because a URL that does not parse can hold a password too.
 func Redact(text string) string {
 	parts := strings.Split(text, "://")
+	if user, rest, found := strings.Cut(parts[0], "@"); found && strings.Contains(user, ":") && !strings.Contains(user, "/") {
+		parts[0] = rest // The scheme was left out.
+	}
 	for i := 1; i < len(parts); i++ {
 		authority, _, _ := strings.Cut(parts[i], "/")
 		at := strings.LastIndex(authority, "@")
