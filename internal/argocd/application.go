@@ -144,7 +144,7 @@ func (s *source) exists(name string, field manifest.Path, wantFolder bool) bool 
 		Message: fmt.Sprintf("the %s %s is not in the repository", what, name)}
 	if written, _ := problem.Path.Follow(s.resource.Object); s.app.row.params != nil && strings.Contains(textAt(written), "{{") {
 		// Generators often give combinations that nobody means to deploy.
-		problem.Severity, problem.Generated = finding.Warning, s.app.row.assumed
+		problem.Severity, problem.Generated = finding.Warning, s.app.row.open
 	}
 	s.report(problem)
 	return false

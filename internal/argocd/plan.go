@@ -73,7 +73,7 @@ type Problem struct {
 	// Dir is the absent folder or file, for MissingPath.
 	Dir string
 	// Generated says that the absent path was made for a cluster or a live
-	// generator's item that may not exist. It matters only if a change removed it.
+	// generator's item that is not known. It matters only if a change removed it.
 	Generated bool
 }
 

@@ -33,7 +33,14 @@ func failure(at manifest.Path, format string, arguments ...any) error {
 
 func (p *planner) planSet() {
 	spec := fieldsAt(p.resource.Object, "spec")
-	s := &set{planner: p, templater: newTemplater(spec), names: map[string]bool{}}
+	(&set{planner: p, templater: newTemplater(spec), names: map[string]bool{}}).planGenerators(spec)
+	isExplained := slices.ContainsFunc(p.result.Problems, func(problem Problem) bool { return problem.Rule == finding.NotChecked })
+	if len(p.result.Deployments) == 0 && !isExplained {
+		p.report(Problem{Rule: finding.NotChecked, Path: manifest.Keys("spec", "generators"), Message: "it gives no Application that can be rendered"})
+	}
+}
+
+func (s *set) planGenerators(spec fields) {
 	total := 0
 	for i, generator := range listAt(spec, "generators") {
 		at := manifest.Keys("spec", "generators").Index(i)
@@ -55,13 +62,6 @@ func (p *planner) planSet() {
 				return
 			}
 		}
-	}
-	if len(p.result.Deployments)+len(p.result.Problems) == 0 {
-		message := "the generators give no Applications"
-		if total > 0 {
-			message = "the generated Applications have no source to render"
-		}
-		p.report(Problem{Rule: finding.NotChecked, Path: manifest.Keys("spec", "generators"), Message: message})
 	}
 }
 

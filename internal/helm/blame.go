@@ -154,12 +154,7 @@ func (r *renderer) outputError(rendered map[string]string, err error) *Error {
 		failure, line := broken(file.name, "%s renders something that is not a Kubernetes object", what), 1
 		for _, document := range manifest.Parse([]byte(text)) {
 			if fault := document.Broken; fault != nil {
-				// The parser quotes the name of an unknown alias, which may be a password that starts with *.
-				reason, _, _ := strings.Cut(fault.Message, " '")
-				if !strings.Contains(fault.Message, "anchor") {
-					reason = fault.Message
-				}
-				failure.Message, line = what+" renders invalid YAML: "+reason, fault.Line
+				failure.Message, line = what+" renders invalid YAML: "+fault.Message, fault.Line
 			} else if field := misshapenField(document.Value); field != nil {
 				failure.Message = what + " renders a " + field.String() + " of the wrong type"
 				line = document.Resources()[0].Locate(field, true).Line

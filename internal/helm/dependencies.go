@@ -12,6 +12,7 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"sigs.k8s.io/yaml"
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -100,12 +101,8 @@ func (r *renderer) localDependency(parent *chart.Chart, i int, values map[string
 
 // remoteDependency gives no chart and no error for one that is not fetched yet.
 func (r *renderer) remoteDependency(ref remote.Ref) (*chart.Chart, error) {
-	data, fetched := r.download(ref)
-	if !fetched {
-		return nil, nil
-	}
-	files, err := r.readArchive("", data)
-	if err != nil {
+	files, err := r.remoteFiles(ref)
+	if files == nil {
 		return nil, err
 	}
 	return r.assemble(files, "")
@@ -166,9 +163,6 @@ func Inspect(tree *repo.Tree, dir string) Info {
 	for i := 0; i < len(info.Dirs); i++ {
 		home := info.Dirs[i]
 		c := readMetadata(tree, home)
-		if c == nil {
-			continue
-		}
 		info.Library = info.Library || i == 0 && c.Metadata.Type == "library"
 		for _, dependency := range c.Metadata.Dependencies {
 			version, _ := lockedVersion(c, dependency)
@@ -189,18 +183,20 @@ func Inspect(tree *repo.Tree, dir string) Info {
 // maxLocalCharts ends a chain of folders that symbolic links make endless.
 const maxLocalCharts = 1000
 
+// readMetadata does without Helm's loader, which logs its warnings.
 func readMetadata(tree *repo.Tree, dir string) *chart.Chart {
-	var files []*archive.BufferedFile
-	for _, name := range []string{chartFileName, "Chart.lock", "requirements.yaml", "requirements.lock"} {
-		data, err := tree.ReadFile(path.Join(dir, name))
-		if file := (&archive.BufferedFile{Name: name, Data: data}); err == nil && checkText("", file) == nil {
-			files = append(files, file)
+	c := &chart.Chart{Metadata: &chart.Metadata{}}
+	// A file that is absent or broken adds nothing.
+	read := func(name string, into any) {
+		if data, err := tree.ReadFile(path.Join(dir, name)); err == nil && checkText("", &archive.BufferedFile{Name: name, Data: data}) == nil {
+			_ = yaml.Unmarshal(data, into)
 		}
 	}
-	c, err := loader.LoadFiles(files)
-	if err != nil {
-		return nil
-	}
+	read(chartFileName, c.Metadata)
+	read("requirements.yaml", c.Metadata)
+	read("Chart.lock", &c.Lock)
+	read("requirements.lock", &c.Lock)
+	c.Metadata.Dependencies = slices.DeleteFunc(c.Metadata.Dependencies, func(dependency *chart.Dependency) bool { return dependency == nil })
 	return c
 }
 

@@ -49,7 +49,7 @@ func TestBrokenChartsAreBlamedOnALine(t *testing.T) {
 		"include misspelt": {files: using(`{{ include "app.lables" . }}`), at: template + ":5", says: `no template is called "app.lables"`},
 		"recursion":        {files: using(`{{ define "x" }}{{ include "x" . }}{{ end }}{{ include "x" . }}`), at: template + ":5", says: "without end", rule: finding.Limit},
 		"invalid output":   {files: using("{{/* a\ncomment */ -}}\na: {{ .Values.password }}: b"), at: template + ":7", says: "renders invalid YAML"},
-		"value as alias":   {files: using("a: *{{ .Values.password }}"), at: template + ":1", says: "unknown anchor"},
+		"value as alias":   {files: using("a: *{{ .Values.password }}"), at: template + ":5", says: "no anchor"},
 		"list annotations": {files: using("  annotations: [{{ .Values.password }}]"), at: template + ":5", says: "metadata.annotations of the wrong type"},
 		"bare text":        {files: files{values: "a: " + password, template: "{{ .Values.a }}"}, at: template + ":1", says: "not a Kubernetes object"},
 		"UTF-16":           {files: files{template: "\xff\xfea\x00"}, at: template + ":1", says: "UTF-16"},

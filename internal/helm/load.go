@@ -19,6 +19,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/remote"
 	"github.com/kubevet/kubevet/internal/repo"
 )
@@ -33,15 +34,47 @@ const (
 	fileOverhead = 1 << 10
 )
 
+// DefaultValues returns the text of a chart's own values.yaml, which has passed the limits on YAML.
+func DefaultValues(helm recipe.Helm, env Env) ([]byte, error) {
+	r := &renderer{Env: env, recipe: helm}
+	files, err := r.topFiles()
+	if err = cmp.Or(err, r.notFetched); err != nil {
+		return nil, err
+	}
+	data, err := r.readValues(recipe.Values{ChartFile: valuesFile}, files)
+	if err != nil {
+		return nil, unreadable("", err)
+	}
+	_, err = parseValues(within(helm.Dir, valuesFile), data)
+	return data, err
+}
+
+// within names a file of the chart in home, or gives "" for a chart that has no home in the repository.
+func within(home, file string) string {
+	if home == "" {
+		return ""
+	}
+	return path.Join(home, file)
+}
+
+// topFiles reads the recipe's chart. It gives no files and no error for one that is not fetched yet.
+func (r *renderer) topFiles() ([]*archive.BufferedFile, error) {
+	if r.recipe.Dir != "" {
+		return r.readFolder(r.recipe.Dir)
+	}
+	return r.remoteFiles(remote.Ref{Chart: r.recipe.Chart})
+}
+
+func (r *renderer) remoteFiles(ref remote.Ref) ([]*archive.BufferedFile, error) {
+	if data, fetched := r.download(ref); fetched {
+		return r.readArchive("", data)
+	}
+	return nil, nil
+}
+
 // load reads the chart, its dependencies and the values that the recipe gives.
 func (r *renderer) load() (*chart.Chart, map[string]any, error) {
-	var files []*archive.BufferedFile
-	var err error
-	if r.recipe.Dir != "" {
-		files, err = r.readFolder(r.recipe.Dir)
-	} else if data, fetched := r.download(remote.Ref{Chart: r.recipe.Chart}); fetched {
-		files, err = r.readArchive("", data)
-	}
+	files, err := r.topFiles()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -153,12 +186,6 @@ func (r *renderer) readFolder(dir string) ([]*archive.BufferedFile, error) {
 // assemble turns files into a chart. home is their folder in the repository, or empty.
 // Subcharts are loaded one by one, to learn their homes and to fix their order.
 func (r *renderer) assemble(files []*archive.BufferedFile, home string) (*chart.Chart, error) {
-	named := func(file string) string {
-		if home == "" {
-			return ""
-		}
-		return path.Join(home, file)
-	}
 	var own []*archive.BufferedFile
 	var defaults map[string]any
 	subcharts := map[string][]*archive.BufferedFile{}
@@ -168,9 +195,9 @@ func (r *renderer) assemble(files []*archive.BufferedFile, home string) (*chart.
 			sub, inSub, _ := strings.Cut(rest, "/")
 			subcharts[sub] = append(subcharts[sub], &archive.BufferedFile{Name: inSub, Data: file.Data})
 		} else if file.Name == valuesFile {
-			defaults, err = parseValues(named(file.Name), file.Data)
+			defaults, err = parseValues(within(home, file.Name), file.Data)
 		} else {
-			own, err = append(own, file), checkText(named(file.Name), file)
+			own, err = append(own, file), checkText(within(home, file.Name), file)
 		}
 		if err != nil {
 			return nil, err
@@ -178,7 +205,7 @@ func (r *renderer) assemble(files []*archive.BufferedFile, home string) (*chart.
 	}
 	loaded, err := loader.LoadFiles(own)
 	if err != nil {
-		return nil, r.metadataError(named, err)
+		return nil, r.metadataError(home, err)
 	}
 	loaded.Values = defaults
 	if home != "" {
@@ -188,7 +215,7 @@ func (r *renderer) assemble(files []*archive.BufferedFile, home string) (*chart.
 		if strings.IndexAny(name, "_.") == 0 {
 			continue
 		}
-		subFiles, subHome := subcharts[name], named("charts/"+name)
+		subFiles, subHome := subcharts[name], within(home, "charts/"+name)
 		if path.Ext(name) == ".tgz" {
 			if subFiles, err = r.readArchive(subHome, subFiles[0].Data); err != nil {
 				return nil, err
@@ -197,7 +224,7 @@ func (r *renderer) assemble(files []*archive.BufferedFile, home string) (*chart.
 		}
 		sub, err := r.assemble(subFiles, subHome)
 		if err != nil {
-			return nil, orIn(named("charts/"+name), err)
+			return nil, orIn(within(home, "charts/"+name), err)
 		}
 		loaded.AddDependency(sub)
 	}
@@ -220,7 +247,7 @@ func checkText(name string, file *archive.BufferedFile) error {
 }
 
 // metadataError places what Helm's loader says about Chart.yaml and its companions.
-func (r *renderer) metadataError(named func(string) string, err error) error {
+func (r *renderer) metadataError(home string, err error) error {
 	text, file := strings.TrimPrefix(err.Error(), "validation: "), chartFileName
 	if parts := regexp.MustCompile(`^cannot load (\S+):`).FindStringSubmatch(text); parts != nil {
 		file = parts[1]
@@ -237,5 +264,5 @@ func (r *renderer) metadataError(named func(string) string, err error) error {
 			text += " under " + field.String()
 		}
 	}
-	return r.errorAt(named(file), field, text)
+	return r.errorAt(within(home, file), field, text)
 }

@@ -156,10 +156,7 @@ func (r *renderer) scope(root *chart.Chart) (common.Values, error) {
 
 // inRepository names one of a chart's files, or gives "" for a chart from an archive.
 func (r *renderer) inRepository(c *chart.Chart, file string) string {
-	if home, found := r.homes[c.Raw[0]]; found {
-		return path.Join(home, file)
-	}
-	return ""
+	return within(r.homes[c.Raw[0]], file)
 }
 
 // index notes the files of the charts that are enabled, subcharts first.
@@ -187,7 +184,9 @@ func (r *renderer) index(c *chart.Chart) {
 // collect lays the documents out as `helm template` prints them.
 func (r *renderer) collect(root *chart.Chart, rendered map[string]string) error {
 	maps.DeleteFunc(rendered, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
-	hooks, manifests, err := releaseutil.SortManifests(rendered, nil, releaseutil.InstallOrder)
+	// Helm 3 sorts webhooks among the kinds that it does not know.
+	order := slices.DeleteFunc(slices.Clone(releaseutil.InstallOrder), func(kind string) bool { return strings.HasSuffix(kind, "WebhookConfiguration") })
+	hooks, manifests, err := releaseutil.SortManifests(rendered, nil, order)
 	if err != nil {
 		return r.outputError(rendered, err)
 	}

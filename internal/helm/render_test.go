@@ -144,7 +144,7 @@ func TestWhatTemplatesSee(t *testing.T) {
 		{action: `{{ lookup "v1" "Secret" "" "" | len }}`, want: "0", random: true},
 		{action: `{{ randAlphaNum 5 | len }}`, want: "5", random: true},
 		{action: `{{ if false }}{{ now }}{{ end }}{{ keys (dict "c" 1 "a" 2 "b" 3) }}`, want: "[a b c]"},
-		{action: `{{ toJson .Values }}`, want: `{"a":"set","b":"2","c":"text","d":"inline","e":"file","f":"x,y","m":{"kept":null}}`, options: recipe.Helm{
+		{action: `{{ toJson .Values }}`, want: `{"a":"set","b":"2","c":"text","d":"inline","e":"file","f":"x,y","m":{"kept":null,"new":null}}`, options: recipe.Helm{
 			Values: []recipe.Values{{File: "over.yaml"}, {File: "absent.yaml", Optional: true}, {Inline: "d: inline\nm: {gone: null, new: null}"}},
 			Parameters: []recipe.Parameter{{Name: "c", File: "text"}, {Name: "b", Value: "2", AsString: true}, {Name: "b", Value: "1"},
 				{Name: "a", Value: "set"}, {Name: "f", Value: `x\,y`}},
@@ -237,6 +237,9 @@ func TestEveryDownloadIsAskedForAtOnce(t *testing.T) {
 	wantNames(t, output, err, "from-url b")
 	output, err = helm.Render(recipe.Helm{Chart: want[1].Chart, Values: []recipe.Values{{ChartFile: "ha.yaml"}}}, helm.Env{Tree: tree, Download: source.download})
 	wantNames(t, output, err, "ha")
+	if text, err := helm.DefaultValues(recipe.Helm{Chart: want[1].Chart}, helm.Env{Tree: tree, Download: source.download}); string(text) != "name: a" {
+		t.Errorf("the default values are %q, %v", text, err)
+	}
 }
 
 func TestSchemaThatRefersElsewhereIsNotFollowed(t *testing.T) {

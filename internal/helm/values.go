@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 
@@ -128,21 +127,13 @@ func (r *renderer) set(parameter recipe.Parameter, values map[string]any) error 
 // finalValues drops the subcharts that are disabled and gives what templates see as .Values.
 func (r *renderer) finalValues(root *chart.Chart, given map[string]any) (common.Values, error) {
 	err := chartutil.ProcessDependencies(root, given)
-	// A null in place of a subchart's values only resets them.
-	for _, sub := range root.Dependencies() {
-		if value, isGiven := given[sub.Name()]; isGiven && value == nil {
-			delete(given, sub.Name())
-			delete(root.Values, sub.Name())
-		}
-	}
 	var values common.Values
 	if err == nil {
-		values, err = commonutil.MergeValues(root, given)
+		values, err = coalesce(root, given)
 	}
 	if err != nil { // its text may hold the value
 		return nil, r.subchartValuesError(root, given)
 	}
-	dropNulls(root, given, values)
 	if !r.recipe.SkipSchemaValidation {
 		err = r.checkSchemas(root, values, nil)
 	}
@@ -160,39 +151,42 @@ func (r *renderer) subchartValuesError(root *chart.Chart, given map[string]any) 
 	return r.chartError(root, manifest.Keys("dependencies"), "the values of every subchart must be a map")
 }
 
-// dropNulls removes from merged the nulls that Helm 3.19 does: those given over
-// a chart's defaults. Helm 4 would remove the defaults' own nulls instead, which
-// shows in toYaml, hasKey and schemas.
-func dropNulls(c *chart.Chart, given, merged map[string]any) {
-	own := maps.Clone(c.Values)
+// defaultNull hides a null among a chart's defaults from Helm 4, which would drop it.
+// Helm 3 keeps it, and that shows in toYaml, hasKey and schemas.
+const defaultNull = "\x00null"
+
+// coalesce lays given over a chart's defaults. Helm is handed one chart at a
+// time, with empty subcharts, since a parent's nulls must reach these as nulls.
+func coalesce(c *chart.Chart, given map[string]any) (map[string]any, error) {
+	alone := &chart.Chart{Metadata: c.Metadata, Values: swap(c.Values, nil, defaultNull)}
 	for _, sub := range c.Dependencies() {
-		delete(own, sub.Name())
+		alone.AddDependency(&chart.Chart{Metadata: sub.Metadata})
 	}
-	for key, preset := range own {
-		if value, isGiven := given[key]; isGiven && value == nil {
-			delete(merged, key)
-		} else {
-			dropNestedNulls(asMap(preset), asMap(value), asMap(merged[key]))
+	values, err := commonutil.CoalesceValues(alone, given)
+	if err != nil {
+		return nil, err
+	}
+	values = swap(values, defaultNull, nil)
+	for _, sub := range c.Dependencies() {
+		if values[sub.Name()], err = coalesce(sub, asMap(values[sub.Name()])); err != nil {
+			return nil, err
 		}
 	}
-	for _, sub := range c.Dependencies() {
-		below := loader.MergeMaps(asMap(c.Values[sub.Name()]), asMap(given[sub.Name()]))
-		below[common.GlobalKey] = loader.MergeMaps(asMap(below[common.GlobalKey]), asMap(merged[common.GlobalKey]))
-		dropNulls(sub, below, asMap(merged[sub.Name()]))
-	}
+	return values, nil
 }
 
-func dropNestedNulls(presets, given, merged map[string]any) {
-	if presets == nil {
-		return
-	}
-	for key, value := range given {
-		if value == nil {
-			delete(merged, key)
-		} else {
-			dropNestedNulls(asMap(presets[key]), asMap(value), asMap(merged[key]))
+// swap copies nested maps, with one scalar in place of another.
+func swap(values map[string]any, from, to any) map[string]any {
+	swapped := make(map[string]any, len(values))
+	for key, value := range values {
+		if nested, isMap := value.(map[string]any); isMap {
+			value = swap(nested, from, to)
+		} else if value == from {
+			value = to
 		}
+		swapped[key] = value
 	}
+	return swapped
 }
 
 func asMap(value any) map[string]any { return manifest.Get[map[string]any](value) }
