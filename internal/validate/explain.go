@@ -42,12 +42,33 @@ func (rev *review) explain(failures []custom.Failure) {
 		found.isWaived = placeholder != nil
 		all = append(all, found)
 	}
+	var own []located
 	for i, found := range all {
 		if !found.isWaived && !echoes(i, all) {
-			rule, message := rev.word(found)
-			rev.refuse(rule, found.path, found.atKey, message)
+			own = append(own, found)
 		}
 	}
+	for _, found := range own {
+		gap := rev.gapAbove(found.path)
+		sharesGap := func(other located) bool { return other.path.HasPrefix(gap) && !slices.Equal(other.path, found.path) }
+		if gap != nil && found.Rule == "" && slices.ContainsFunc(own, sharesGap) {
+			rev.refuse(finding.MissingField, gap, false, "missing required field "+quote(lastKey(gap)))
+			continue
+		}
+		rule, message := rev.word(found)
+		rev.refuse(rule, found.path, found.atKey, message)
+	}
+}
+
+// gapAbove returns the outermost absent or null field on a path, or nil. All that is missing inside it is one slip.
+func (rev *review) gapAbove(path manifest.Path) manifest.Path {
+	switch reached, depth := path.Follow(rev.mended); {
+	case reached == nil:
+		return path[:depth]
+	case depth < len(path):
+		return path[:depth+1]
+	}
+	return nil
 }
 
 // followsFromSlip reports whether a failure may be no more than the result of mending the shape.
@@ -71,7 +92,7 @@ func (rev *review) followsFromSlip(found located) bool {
 			if name := lost.path.String(); strings.Contains(name, "selector") || strings.Contains(name, "template.metadata") {
 				return true
 			}
-		case lost.path.HasPrefix(found.path):
+		case lost.path.HasPrefix(found.path), strings.Contains(found.Err.Detail, "compilation failed") && strings.Contains(lost.path.String(), "variables"):
 			return true
 		case slices.Equal(found.path[:depth], parent) && depth < len(found.path) && (isUnknown || found.Err.Type != field.ErrorTypeRequired):
 			return true // an absent sibling, which the lost field may have been or given a default to
@@ -126,7 +147,15 @@ func echoes(i int, all []located) bool {
 				return true
 			}
 		case found.Rule != "":
-			if other.Rule == "" && other.path.HasPrefix(found.At) && strings.Contains(found.Rule, lastKey(other.path)) {
+			if other.Rule == "" && other.path.HasPrefix(found.At) && (other.Err.Type == field.ErrorTypeDuplicate || strings.Contains(found.Rule, lastKey(other.path))) {
+				return true
+			}
+		case found.Err.Type == field.ErrorTypeDuplicate:
+			if other.Err.Type == field.ErrorTypeDuplicate && other.path.HasPrefix(found.path) {
+				return true
+			}
+		case lastKey(found.path) == "targetPort" && !found.isQuoted:
+			if slices.Equal(other.path, enclosing(found.path).Key("port")) { // its default
 				return true
 			}
 		case isMismatch(found):
@@ -158,7 +187,7 @@ func (rev *review) word(found located) (finding.Rule, string) {
 		detail = "must be valid JSON" // the parser's words quote the text
 	}
 	value := found.value
-	if found.isQuoted && !found.atKey {
+	if found.isQuoted && !found.atKey || written != nil && !isScalar(written) {
 		value = written
 	}
 	isEmpty := written == nil && (value == nil || value == "" || value == int64(0))
@@ -173,6 +202,8 @@ func (rev *review) word(found located) (finding.Rule, string) {
 		return finding.MissingField, "must not be empty" + after(detail)
 	case kind == field.ErrorTypeRequired && written != nil:
 		return finding.MissingField, "a required value is missing" + after(detail)
+	case isEmpty && strings.Contains(detail, "regex used") && name != "":
+		return finding.MissingField, "missing required field " + quote(name)
 	case kind == field.ErrorTypeRequired, isEmpty && (kind == field.ErrorTypeInvalid || kind == field.ErrorTypeNotSupported) && name != "":
 		return finding.MissingField, "missing required field " + quote(name) + after(detail)
 	case kind == field.ErrorTypeNotSupported && !isWritten:

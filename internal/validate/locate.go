@@ -169,8 +169,7 @@ func scalarOf(quoted any) any {
 
 // sameScalar allows for the server's rewriting of quantities: 0.5 comes back as 500m.
 func sameScalar(written, quoted any) bool {
-	switch written.(type) {
-	case map[string]any, []any, nil:
+	if !isScalar(written) {
 		return false
 	}
 	first, second := fmt.Sprint(written), fmt.Sprint(quoted)

@@ -143,12 +143,18 @@ func (rev *review) guesses(found slip) []guess {
 		down := guess{below.Key(key), fmt.Sprintf("it belongs one level down, under %q", name)}
 		switch node := rev.nodeAt(below); {
 		case node == nil || name == "status":
+		case node.Field(key) != nil && isWritten && slices.Contains(manifest.Get[[]any](node.Keywords, "required"), any(key)):
+			written = slices.Insert(written, 0, down)
 		case node.Field(key) != nil && isWritten:
 			written = append(written, down)
 		case node.Field(key) != nil:
 			unwritten = append(unwritten, down)
-		case node.Values() != nil && isWritten && (value == nil || strings.Contains(key, "/")):
-			maps = append(maps, guess{down.path, fmt.Sprintf("it may belong one level down, under %q", name)})
+		case node.Values() != nil && isWritten && isScalar(found.value):
+			// An emptied map is the likeliest; after it, labels rather than annotations.
+			down.hint = fmt.Sprintf("it may belong one level down, under %q", name)
+			if maps = append(maps, down); value == nil || name == "labels" {
+				slices.Reverse(maps)
+			}
 		}
 	}
 	if up := enclosing(parent); len(parent) > 0 && rev.nodeAt(up) != nil && (rev.nodeAt(up).Field(key) != nil || len(up) == 0 && key == "metadata") {
@@ -188,6 +194,15 @@ func (rev *review) mendType(found slip) (wasMended bool) {
 		return false
 	}
 	put(rev.mended, found.path, meant)
+	// A scalar of the wrong type may be the wrong value too.
+	return !isScalar(found.value) || !isScalar(meant)
+}
+
+func isScalar(value any) bool {
+	switch value.(type) {
+	case map[string]any, []any, nil:
+		return false
+	}
 	return true
 }
 

@@ -9,12 +9,14 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 	apiextensionsinstall "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/install"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -33,6 +35,7 @@ import (
 	"k8s.io/kubernetes/pkg/capabilities"
 
 	"github.com/kubevet/kubevet/internal/schema"
+	"github.com/kubevet/kubevet/internal/validate/memo"
 )
 
 // Server stands for a kube-apiserver of one version.
@@ -76,6 +79,8 @@ type Kind struct {
 	scheme   *runtime.Scheme
 	strategy rest.RESTCreateUpdateStrategy
 	request  *request.RequestInfo
+	// soundSpecs is set for admission policies, whose expressions take milliseconds to compile.
+	soundSpecs *memo.Memo
 }
 
 // Kind returns nil for a kind that has no strategy, or a version that the library lacks.
@@ -90,6 +95,9 @@ func (s *Server) Kind(kind schema.Kind) *Kind {
 		if strategy := s.strategies[kind.Group+"/"+kind.Kind]; err == nil && strategy != nil {
 			handler = &Kind{server: s, gvk: gvk, scheme: scheme, strategy: strategy,
 				request: &request.RequestInfo{IsResourceRequest: true, APIGroup: kind.Group, APIVersion: kind.Version}}
+			if strings.HasSuffix(kind.Kind, "AdmissionPolicy") {
+				handler.soundSpecs = memo.New()
+			}
 			if object.GetObjectKind().SetGroupVersionKind(gvk); deprecation.IsDeprecated(object, 1, int(s.release.Minor())) {
 				handler.Deprecation = deprecation.WarningMessage(object)
 			}
@@ -119,10 +127,27 @@ func (k *Kind) Create(ctx context.Context, object map[string]any, namespace stri
 	if warnings, refusals = k.prepare(ctx, internal); refusals != nil {
 		return refusals, nil
 	}
-	if refusals = rest.ValidateCreate(ctx, internal, k.strategy); len(refusals) > 0 {
+	if refusals = k.validate(ctx, internal, object["spec"]); len(refusals) > 0 {
 		return refusals, nil
 	}
 	return nil, append(warnings, k.strategy.WarningsOnCreate(ctx, internal)...)
+}
+
+func (k *Kind) validate(ctx context.Context, internal runtime.Object, spec any) field.ErrorList {
+	if k.soundSpecs == nil {
+		return rest.ValidateCreate(ctx, internal, k.strategy)
+	}
+	key, _, isSound := k.soundSpecs.Lookup(spec)
+	metadata, _ := meta.Accessor(internal) // decode has read it
+	// A name under k8s.io may be reserved, which only the strategy knows.
+	if isSound && !strings.HasSuffix(metadata.GetName(), ".k8s.io") {
+		return validation.ValidateObjectMetaAccessor(metadata, false, validation.NameIsDNSSubdomain, field.NewPath("metadata"))
+	}
+	refusals := rest.ValidateCreate(ctx, internal, k.strategy)
+	if len(refusals) == 0 {
+		k.soundSpecs.Pass(key, 0)
+	}
+	return refusals
 }
 
 // decode does the work of the request's handler, up to the point where it calls the registry.

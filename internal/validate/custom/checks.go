@@ -18,6 +18,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/schema"
+	"github.com/kubevet/kubevet/internal/validate/memo"
 )
 
 const (
@@ -41,6 +42,7 @@ type checks struct {
 	hasRules bool
 	compile  sync.Once
 	rules    *cel.Validator
+	passed   *memo.Memo
 
 	findTransitions sync.Once
 	transitions     *cel.Validator

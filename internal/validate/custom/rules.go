@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/schema"
+	"github.com/kubevet/kubevet/internal/validate/memo"
 )
 
 func isTransition(rule apiextensionsv1.ValidationRule) bool {
@@ -63,12 +64,22 @@ func createRules(node *schema.Node, isResource bool) *cel.Validator {
 }
 
 func (w *walk) evaluate(ctx context.Context, value any, node *schema.Node, checks *checks) {
-	checks.compile.Do(func() { checks.rules = createRules(node, node.Embedded || len(w.path) == 0) })
+	checks.compile.Do(func() {
+		checks.rules, checks.passed = createRules(node, node.Embedded || len(w.path) == 0), memo.New()
+	})
 	if checks.rules == nil {
 		return
 	}
-	var errs field.ErrorList
-	errs, w.budget = checks.rules.Validate(ctx, nil, nil, value, nil, w.budget)
+	key, cost, hasPassed := checks.passed.Lookup(value)
+	if hasPassed && cost <= w.budget {
+		w.budget -= cost
+		return
+	}
+	errs, left := checks.rules.Validate(ctx, nil, nil, value, nil, w.budget)
+	if len(errs) == 0 {
+		checks.passed.Pass(key, w.budget-left)
+	}
+	w.budget = left
 	for _, err := range errs {
 		if strings.HasPrefix(err.Detail, "rule compile") {
 			firstLine, _, _ := strings.Cut(err.Detail, "\n")
