@@ -1,8 +1,6 @@
 package action
 
 import (
-	"bytes"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -51,12 +49,7 @@ func (r *Run) writeReportFile(root string, rep *finding.Report, options report.O
 	if name == "" {
 		return "", nil
 	}
-	var content bytes.Buffer
-	err := report.Write(&content, rep, options)
-	if err == nil {
-		err = replaceFile(root, name, content.Bytes())
-	}
-	if err != nil {
+	if err := report.WriteFile(root, name, rep, options); err != nil {
 		return "", err
 	}
 	return forLaterSteps, nil
@@ -73,7 +66,7 @@ func (r *Run) defaultReportFile(root, format string) (name, forLaterSteps string
 	}
 	for _, dir := range dirs {
 		info, err := os.Stat(dir)
-		if _, isInside := within(root, dir); err != nil || !info.IsDir() || !filepath.IsAbs(dir) || isInside || dir == "/dev" {
+		if _, isInside := report.Within(root, dir); err != nil || !info.IsDir() || !filepath.IsAbs(dir) || isInside || dir == "/dev" {
 			continue
 		}
 		name = filepath.Join(dir, file)
@@ -86,53 +79,4 @@ func (r *Run) defaultReportFile(root, format string) (name, forLaterSteps string
 		return name, name
 	}
 	return "", ""
-}
-
-// within gives name relative to root, if it gets there: links that lead to root are followed, those below it are not.
-func within(root, name string) (string, bool) {
-	name, err := filepath.Abs(name)
-	if err != nil {
-		return "", false
-	}
-	relative, isInside := "", false
-	for dir := name; ; dir = filepath.Dir(dir) {
-		if resolved, _ := filepath.EvalSymlinks(dir); resolved == root {
-			relative, _ = filepath.Rel(dir, name) // both are absolute
-			isInside = true
-		}
-		if dir == filepath.Dir(dir) {
-			return relative, isInside
-		}
-	}
-}
-
-// replaceFile writes a whole file or nothing. In the checkout, a link that the
-// pull request brought cannot take it outside.
-func replaceFile(root, name string, content []byte) error {
-	relative, isInside := within(root, name)
-	if !isInside {
-		if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
-			return os.WriteFile(name, content, 0o644) // such as /dev/stdout, which must not be replaced
-		}
-		root, relative = filepath.Dir(name), filepath.Base(name)
-		if err := os.MkdirAll(root, 0o755); err != nil {
-			return err
-		}
-	}
-	dir, err := os.OpenRoot(root)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if err := dir.MkdirAll(filepath.Dir(relative), 0o755); err != nil {
-		return err
-	}
-	temporary := relative + "." + rand.Text()
-	if err = dir.WriteFile(temporary, content, 0o644); err == nil {
-		err = dir.Rename(temporary, relative)
-	}
-	if err != nil {
-		_ = dir.Remove(temporary) // it may never have been made
-	}
-	return err
 }

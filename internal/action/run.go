@@ -6,15 +6,18 @@ package action
 
 import (
 	"cmp"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/kubevet/kubevet/internal/config"
+	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/forge"
 	"github.com/kubevet/kubevet/internal/report"
 )
@@ -68,10 +71,12 @@ func Open(environ []string, stdout, stderr io.Writer, settings config.Settings) 
 	// There is no default for the API: it could send a Gitea token to GitHub.
 	api, repository := r.env["GITHUB_API_URL"], r.env["GITHUB_REPOSITORY"]
 	if pr := r.event.PullRequest; pr != nil && api != "" && repository != "" {
-		transport, err := newTransport(settings.CAFile)
+		roots, err := fetch.TrustedRoots(settings.CAFile)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("ca-file: %w", err)
 		}
+		// The forge is reached directly or through HTTPS_PROXY, never through an artifact proxy.
+		transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}}
 		options := forge.Options{API: api, Token: settings.Token, Repository: repository, Gitea: r.isGitea(), Transport: transport}
 		r.pull = forge.NewPull(options, cmp.Or(pr.Number, r.event.Number), pr.Head.SHA)
 	}

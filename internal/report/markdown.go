@@ -160,7 +160,7 @@ func detailLine(separator string, f *finding.Finding) string {
 	if len(parts) == 0 {
 		return ""
 	}
-	return separator + "<sub>" + strings.Join(parts, " · ") + "</sub>"
+	return separator + strings.Join(parts, " · ")
 }
 
 // Comment gives one finding as Markdown, for a comment on its line.

@@ -109,7 +109,7 @@ Checked 41 resources in 7 targets (2 without a schema, 1 target not fully checke
 **New errors**
 
 - [´my apps/patch.yaml:9´](/new/my%20apps/patch.yaml): unknown field "replica"; did you mean "replicas"? (´unknown-field´)`+"  "+`
-  <sub>resource ´Deployment web/web´ · field ´spec.replica´ · targets ´a, b, c and 2 more´ · schema ´Kubernetes v1.33.7´ · line ´approximate´</sub>
+  resource ´Deployment web/web´ · field ´spec.replica´ · targets ´a, b, c and 2 more´ · schema ´Kubernetes v1.33.7´ · line ´approximate´
 
 **New warnings**
 
@@ -253,7 +253,7 @@ func TestRepositoryTextStaysText(t *testing.T) {
 	pieces := []string{"@name", "#1", "`", "``", "```", "</details>", "<img>", "::error", ":", "#", "[", "##[group]", "\n", "\r", " ", "\u00a0",
 		"\x1b[2J", "\u009b", "\u202e", "\u2028", "[a](b)", "*", "\\", "&lt;", "word", "https://example.com", "GH-1", "abcdef1", "]]>", "\x00"}
 	inLog := regexp.MustCompile(`(?m)^[\s\p{Z}]*::|##\[|[\x00-\x09\x0b-\x1f\x7f-\x9f\x{202e}\x{2028}]`)
-	ownMarkup := regexp.MustCompile(`(?m)^###|\*\*[A-Za-z :]+\*\*|^</details>$|<details><summary>|</summary>|</?sub>`)
+	ownMarkup := regexp.MustCompile(`(?m)^###|\*\*[A-Za-z :]+\*\*|^</details>$|<details><summary>|</summary>`)
 	inMarkdown := regexp.MustCompile("[@#`<>\\[\\]*&\\\\]|://|GH-1|abcdef1")
 	random := rand.New(rand.NewPCG(5, 5))
 	text := func() string {

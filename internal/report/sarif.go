@@ -92,9 +92,10 @@ func sarifResultOf(f *finding.Finding) sarifResult {
 	if f.Severity == finding.Notice {
 		result.Level = "note"
 	}
-	if f.Status == finding.New {
+	switch f.Status {
+	case finding.New:
 		result.BaselineState = "new"
-	} else if f.Status == finding.Existing {
+	case finding.Existing:
 		result.BaselineState = "unchanged"
 	}
 	if f.Fingerprint != "" {
