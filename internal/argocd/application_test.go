@@ -107,9 +107,10 @@ func TestApplications(t *testing.T) {
 			components: [../../extra, absent], ignoreMissingComponents: true, patches: [{patch: p, target: {kind: K}}]}`): "app {kustomize:{dir:apps/web,overrides:{images:[a:app],replicas:[{name:a,count:2}],commonAnnotations:{a:$b},patches:[{patch:p,target:{kind:K}}],components:[../../extra]}}}",
 
 		here("path: plain"): "app {files:[plain/a.yaml,plain/b.json,plain/broken.yml]}",
-		here("path: plain, directory: {recurse: true, exclude: '{b*,a.yaml}'}"): "app {files:[plain/sub/c.yaml]} partial",
-		here("path: plain, directory: {recurse: true, include: '*.yaml'}"):      "app {files:[plain/a.yaml,plain/sub/c.yaml]}",
-		here("path: ., directory: {recurse: true, include: plain/a.yaml}"):      "app {files:[plain/a.yaml]}",
+		here("path: plain, directory: {recurse: true, exclude: '{b*,a.yaml}'}"):      "app {files:[plain/sub/c.yaml]} partial",
+		here("path: plain, directory: {recurse: true, include: '*.yaml'}"):           "app {files:[plain/a.yaml,plain/sub/c.yaml]}",
+		here("path: ., directory: {recurse: true, include: plain/a.yaml}"):           "app {files:[plain/a.yaml]}",
+		here("path: plain, directory: {include: '[!b].{y?ml,json}', exclude: '{a'}"): "app {files:[plain/a.yaml]}",
 		here("path: apps"): "notice not-checked spec.source.path: Argo CD finds no manifests in apps",
 
 		here("path: chart, helm: {valueFiles: [prod.yaml, /plain/values.yaml, 'https://example.com/v'], values: 'a: 1', valuesObject: {b: false}}"):         `app {helm:{dir:chart,release:app,namespace:ns,values:[{file:chart/prod.yaml},{file:plain/values.yaml},{url:https://example.com/v},{inline:{\b\:false}}]}}`,

@@ -2,11 +2,10 @@ package argocd
 
 import (
 	"bytes"
+	"cmp"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/gobwas/glob"
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -16,7 +15,7 @@ import (
 // planDirectory lists the files that Argo CD would take as plain manifests.
 func (s *source) planDirectory() bool {
 	options := fieldsAt(s.spec, "directory")
-	isIncluded, isExcluded := matcher(textAt(options, "include"), true), matcher(textAt(options, "exclude"), false)
+	isIncluded, isExcluded := matcher(cmp.Or(textAt(options, "include"), "*"), true), matcher(textAt(options, "exclude"), true)
 	dir, _, _ := s.Tree.Resolve(s.deployment.Dir) // it is known to exist
 	var files []string
 	hasJsonnet := false
@@ -50,19 +49,6 @@ func (s *source) planDirectory() bool {
 		s.deployment.Partial = "its Jsonnet files were not rendered"
 	}
 	return true
-}
-
-// maxPattern bounds the glob compiler, whose time grows steeply with a pattern's length.
-const maxPattern = 4096
-
-// matcher compiles a glob in which * crosses slashes. A malformed one matches nothing.
-func matcher(pattern string, whenEmpty bool) func(string) bool {
-	if pattern != "" && len(pattern) <= maxPattern {
-		if compiled, err := glob.Compile(pattern); err == nil {
-			return compiled.Match
-		}
-	}
-	return func(string) bool { return pattern == "" && whenEmpty }
 }
 
 // holdsManifests is false for the files that Argo CD passes over in silence.

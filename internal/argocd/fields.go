@@ -122,20 +122,24 @@ func withoutEmpty(object fields) fields {
 }
 
 // withFloats copies a value with its numbers as encoding/json gives them, which is how templates see them.
-func withFloats(value any) any {
+func withFloats(value any) any { return deepCopy(value, true) }
+
+func deepCopy(value any, asFloats bool) any {
 	switch typed := value.(type) {
 	case int64:
-		return float64(typed)
+		if asFloats {
+			return float64(typed)
+		}
 	case fields:
 		copied := make(fields, len(typed))
 		for key, child := range typed {
-			copied[key] = withFloats(child)
+			copied[key] = deepCopy(child, asFloats)
 		}
 		return copied
 	case []any:
 		copied := make([]any, len(typed))
 		for i, item := range typed {
-			copied[i] = withFloats(item)
+			copied[i] = deepCopy(item, asFloats)
 		}
 		return copied
 	}

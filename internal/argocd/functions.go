@@ -52,6 +52,16 @@ func availableFunctions() template.FuncMap {
 	return functions
 }
 
+// unshared copies the maps that are to be merged into another. If they shared parts
+// with it, it could come to contain itself in mid-call, and the merge would never end.
+func unshared(sources reflect.Value) reflect.Value {
+	copies := make([]fields, sources.Len())
+	for i := range copies {
+		copies[i] = fieldsAt(deepCopy(sources.Index(i).Interface(), false))
+	}
+	return reflect.ValueOf(copies)
+}
+
 // metered refuses a call that would cost too much, and pays for the result of any other.
 func (t *templater) metered(name string, function reflect.Value) any {
 	return reflect.MakeFunc(function.Type(), func(arguments []reflect.Value) []reflect.Value {
@@ -66,6 +76,9 @@ func (t *templater) metered(name string, function reflect.Value) any {
 		}
 		if t.foresee(name, arguments) > maxWork/2 {
 			must(t.exceed("%s would make or search too much text", name))
+		}
+		if isMerge(name) {
+			arguments[1] = unshared(arguments[1])
 		}
 		invoke := function.Call
 		if function.Type().IsVariadic() {

@@ -3,7 +3,6 @@ package argocd
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,21 +95,8 @@ func (s *set) matchingDirectories(pattern string) []string {
 // matchingFiles matches as `git ls-files` does: * crosses slashes, and a folder stands for all below it.
 func (s *set) matchingFiles(pattern string) []string {
 	pattern = path.Clean(pattern)
-	expression := regexp.MustCompile(`\[[^\]]+\]|\\.|.`).ReplaceAllStringFunc(pattern, func(token string) string {
-		switch {
-		case token == "*":
-			return ".*"
-		case token == "?":
-			return "."
-		case len(token) > 1 && token[0] == '[':
-			return strings.Replace(token, "[!", "[^", 1)
-		}
-		return regexp.QuoteMeta(strings.TrimPrefix(token, `\`))
-	})
-	compiled, err := regexp.Compile("^" + expression + "$")
-	return slices.DeleteFunc(s.candidates(pattern), func(name string) bool {
-		return !repo.Under(name, pattern) && (err != nil || !compiled.MatchString(name))
-	})
+	matches := matcher(pattern, false)
+	return slices.DeleteFunc(s.candidates(pattern), func(name string) bool { return !repo.Under(name, pattern) && !matches(name) })
 }
 
 // readParams reads a file that holds one map of parameters, or a list of them.

@@ -45,7 +45,7 @@ func (t *templater) execute(text string, from row) (string, error) {
 		if _, err := t.weigh(params); err != nil {
 			return "", err
 		}
-		params = fieldsAt(withFloats(params)) // a copy, as rows share their maps
+		params = fieldsAt(deepCopy(params, false)) // rows share their maps
 	}
 	compiled.calls = 0
 	output := &meteredWriter{budget: &t.budget}
@@ -58,8 +58,10 @@ func (t *templater) execute(text string, from row) (string, error) {
 }
 
 func changesMaps(function string) bool {
-	return function == "set" || function == "unset" || strings.Contains(strings.ToLower(function), "merge")
+	return function == "set" || function == "unset" || isMerge(function)
 }
+
+func isMerge(function string) bool { return strings.Contains(strings.ToLower(function), "merge") }
 
 func isKnown(params fields, keys []string) bool {
 	var value any = params

@@ -63,6 +63,7 @@ func TestGeneratedNames(t *testing.T) {
 		{"", "{list: {elements: [{l: a}], template: {metadata: {name: 'own-{{l}}'}, spec: {project: '', destination: {}}}}}", "unused", "own-a"},
 		{"goTemplate: true, ", "{list: {elements: [{l: a}]}}", `{{.none}}|{{default "d" .none}}|{{if not .none}}{{$x := .l}}{{$x | upper}}{{end}}`, "<no value>|d|A"},
 		{goMode, "{list: {elements: [{l: a}]}}", `{{define "x"}}<{{.}}>{{end}}{{template "x" $.l}}{{range $i := until 2}}{{$i}}{{end}}{{(fromYaml "k: v").k}}{{printf "%03d" 7}}{{toYaml .}}`, "<a>01v007l: a"},
+		{goMode, "{list: {elements: [{l: a}]}}", `{{$d := dict "x" dict}}{{$s := dict "x" $d}}{{mergeOverwrite $d $s $s $s | toJson}}`, `{"x":{"x":{}}}`},
 		{goMode, "{list: {elements: [{l: 'Fix/the.Login page'}]}}", `{{normalize .l}}|{{slugify .l}}|{{slugify 10 .l}}|{{slugify 10 false .l}}`, "fix-the.login-page|fix-the-login-page|fix-the|fix-the-lo"},
 	} {
 		result := argocd.Plan(argo(t, "ApplicationSet", c.mode+setSpec(c.generators, c.name, "extra")), withClusters(t))

@@ -58,7 +58,7 @@ func (b *renderBench) compareWithHelm(t *testing.T, root string, prepare func(co
 				t.Log(ourErr) // it may be about another target; the comparison decides
 			}
 			again, _ := b.run(dir, "helm", arguments...) // a failure shows as a difference
-			wantSameRender(t, ours["chart"], theirs, again)
+			wantSameRender(t, renderedObjects(t, ours["chart"]), renderedObjects(t, theirs), renderedObjects(t, again))
 		})
 	}
 }

@@ -3,12 +3,15 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/remote/remotetest"
 )
 
@@ -35,9 +38,26 @@ func (b *renderBench) compareWithKustomize(t *testing.T, root string, targets []
 			if err != nil {
 				t.Fatal(err)
 			}
-			wantSameRender(t, ours[target], theirs, theirs)
+			want := withoutPolicyNamespaces(renderedObjects(t, theirs))
+			wantSameRender(t, withoutPolicyNamespaces(renderedObjects(t, ours[target])), want, want)
 		})
 	}
+}
+
+// withoutPolicyNamespaces allows for the one known difference: kustomize 5.8 takes
+// admission policies for namespaced, so it gives them a namespace and sorts them by it.
+func withoutPolicyNamespaces(objects []any) []any {
+	var others, policies []any
+	for _, object := range objects {
+		if strings.HasPrefix(manifest.Get[string](object, "kind"), "ValidatingAdmissionPolicy") {
+			delete(manifest.Get[map[string]any](object, "metadata"), "namespace")
+			policies = append(policies, object)
+		} else {
+			others = append(others, object)
+		}
+	}
+	slices.SortFunc(policies, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	return append(others, policies...)
 }
 
 func TestRenderEqualsKustomize(t *testing.T) {

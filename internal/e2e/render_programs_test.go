@@ -143,16 +143,12 @@ func renderDifferences(at manifest.Path, got, want, again any) []string {
 }
 
 // wantSameRender compares objects and their order.
-func wantSameRender(t *testing.T, got, want, again []byte) {
+func wantSameRender(t *testing.T, got, want, again []any) {
 	t.Helper()
-	gotObjects, wantObjects := renderedObjects(t, got), renderedObjects(t, want)
-	if len(gotObjects) != len(wantObjects) {
-		t.Fatalf("rendered %d objects, want %d", len(gotObjects), len(wantObjects))
+	if len(got) != len(want) {
+		t.Fatalf("rendered %d objects, want %d", len(got), len(want))
 	}
-	if reflect.DeepEqual(gotObjects, wantObjects) {
-		return
-	}
-	if differences := renderDifferences(nil, gotObjects, wantObjects, renderedObjects(t, again)); len(differences) > 0 {
+	if differences := renderDifferences(nil, got, want, again); len(differences) > 0 {
 		t.Error(strings.Join(differences[:min(len(differences), 10)], "\n"))
 	}
 }

@@ -1,0 +1,34 @@
+package argocd
+
+import (
+	"regexp"
+	"strings"
+)
+
+// matcher compiles a glob in which * crosses slashes and, with braces, {a,b} gives
+// alternatives. A malformed one matches nothing. It becomes a regular expression
+// because glob libraries backtrack, and these patterns come from the checkout.
+func matcher(pattern string, braces bool) func(name string) bool {
+	depth := 0
+	expression := regexp.MustCompile(`\[[^\]]+\]|\\.|.`).ReplaceAllStringFunc(pattern, func(token string) string {
+		switch {
+		case token == "*":
+			return ".*"
+		case token == "?":
+			return "."
+		case len(token) > 1 && token[0] == '[':
+			return strings.Replace(token, "[!", "[^", 1)
+		case token == "{" && braces:
+			depth++
+			return "(?:"
+		case token == "," && depth > 0:
+			return "|"
+		case token == "}" && depth > 0:
+			depth--
+			return ")"
+		}
+		return regexp.QuoteMeta(strings.TrimPrefix(token, `\`))
+	})
+	compiled, err := regexp.Compile("^" + expression + "$")
+	return func(name string) bool { return err == nil && compiled.MatchString(name) }
+}
