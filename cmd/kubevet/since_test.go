@@ -40,7 +40,7 @@ func newWorld() world {
 		"base/service.yaml":           {service("base", "80"), service("base", "0"), "# moved\n" + service("base", "0")},
 		"base/widget.yaml":            {widget("base", "3"), widget("base", "7")},
 		"operator/kustomization.yaml": {"resources: [crd.yaml]\n", "resources: [crd.yaml]\npatches: [{target: {name: widgets.example.com}, path: tighten.yaml}]\n"},
-		"operator/tighten.yaml":       {"[{op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/size/maximum, value: 1}]\n"},
+		"operator/tighten.yaml":       {"- {op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/size/maximum, value: 1}\n"},
 		"operator/crd.yaml":           {crd("9"), crd("5")},
 		"loose.yaml":                  {widget("loose", "4"), widget("loose", "6"), ""},
 		"chart/Chart.yaml":            {"{apiVersion: v2, name: chart, version: 1.0.0}\n"},
@@ -80,8 +80,8 @@ func (w world) change(t *testing.T, dir string, random *rand.Rand, count int) {
 	_ = os.Remove(filepath.Join(dir, "manifests"))
 }
 
-// faultsIn runs a check and returns its errors and warnings, once for each target and with their statuses.
-func faultsIn(t *testing.T, dir string, arguments ...string) map[string]finding.Status {
+// faultsIn runs a check and returns its errors and warnings, once for each target, and whether each is new.
+func faultsIn(t *testing.T, dir string, arguments ...string) map[string]bool {
 	command := exec.CommandContext(t.Context(), "kubevet", append([]string{"check", "--format=json", "--offline", "--cache-dir", t.TempDir(),
 		"--skip=Application", "--repo-url=https://git.example.com/a/b"}, arguments...)...)
 	command.Dir = dir
@@ -90,11 +90,11 @@ func faultsIn(t *testing.T, dir string, arguments ...string) map[string]finding.
 	if json.Unmarshal(out, &report) != nil || len(report.Failures) > 0 {
 		t.Fatalf("%v: %s", err, out)
 	}
-	faults := map[string]finding.Status{}
+	faults := map[string]bool{}
 	for _, f := range report.Findings {
 		for _, target := range f.Targets {
 			if f.Severity != finding.Notice {
-				faults[fmt.Sprint(f.Severity, " ", f.Rule, " ", f.Path, " in ", target, " ", f.Resource)] = f.Status
+				faults[fmt.Sprint(f.Severity, " ", f.Rule, " ", f.Path, " in ", target, " ", f.Resource)] = slices.Contains(f.NewIn, target)
 			}
 		}
 	}
@@ -123,8 +123,8 @@ func TestSinceFindsWhatTwoFullRunsWould(t *testing.T) {
 					want = append(want, fault)
 				}
 			}
-			for fault, status := range faultsIn(t, dir, "--since=HEAD") {
-				if status == finding.New {
+			for fault, isNew := range faultsIn(t, dir, "--since=HEAD") {
+				if isNew {
 					got = append(got, fault)
 				}
 			}

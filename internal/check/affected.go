@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/relate"
 	"github.com/kubevet/kubevet/internal/render"
@@ -67,12 +69,13 @@ func changedOffers(ctx context.Context, head, past *side, isChanged func(*discov
 		found := map[string]string{}
 		for i, items := range parallel.Map(s.renderAll(ctx, targets), (*render.Output).Items) {
 			for _, item := range items {
-				word := relate.Offers(item.Resource)
+				word, content := relate.Offers(item.Resource)
 				if item.Kind == crdWord {
-					_, word, _ = strings.Cut(item.Name, ".")
+					spec, _ := json.Marshal(item.Object["spec"]) // it came from JSON or YAML
+					word, content = manifest.Get[string](item.Object, "spec", "group"), string(spec)
 				}
 				if word != "" {
-					found[fmt.Sprint(targets[i].Name, targets[i].IsFragment, namespaceOf(targets[i], item), item.Object)] = word
+					found[fmt.Sprint(targets[i].Name, targets[i].IsFragment, namespaceOf(targets[i], item), content)] = word
 				}
 			}
 		}

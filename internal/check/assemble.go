@@ -121,8 +121,14 @@ func merge(outcomes []*outcome, ignored bool) []finding.Finding {
 // absorb adds another sighting of the same finding. It is new if any sighting
 // is, and fixed only if all are.
 func (e *entry) absorb(other entry, target string) {
-	if target != "" && (len(e.Targets) == 0 || e.Targets[len(e.Targets)-1] != target) {
-		e.Targets = append(e.Targets, target)
+	add := func(names *[]string) {
+		if target != "" && (len(*names) == 0 || (*names)[len(*names)-1] != target) {
+			*names = append(*names, target)
+		}
+	}
+	add(&e.Targets)
+	if other.Status == finding.New {
+		add(&e.NewIn)
 	}
 	if other.Status == finding.New || e.Status == finding.Fixed {
 		e.Status = other.Status

@@ -59,7 +59,7 @@ func (x *Index) layout() *layout {
 
 var fluxHeader = regexp.MustCompile(`\A(?:\s|---|#.*)*apiVersion: *["']?kustomize\.toolkit\.fluxcd\.io/`)
 
-// isHidden reports whether a file lies in a dot folder that the user did not name.
+// isHidden reports whether a file is, or lies in, a dot file or folder that the user did not name.
 func (x *Index) isHidden(name string) bool {
 	for _, named := range x.paths {
 		if named != "." && repo.Under(name, named) {
@@ -67,8 +67,7 @@ func (x *Index) isHidden(name string) bool {
 			break
 		}
 	}
-	dir := name[:strings.LastIndexByte(name, '/')+1]
-	return strings.HasPrefix(dir, ".") || strings.Contains(dir, "/.") || strings.Contains(dir, "node_modules/")
+	return strings.HasPrefix(name, ".") && name != "./" || strings.Contains(name, "/.") || strings.Contains(name, "node_modules/")
 }
 
 // chartAbove returns the nearest chart that holds name, or "".

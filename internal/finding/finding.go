@@ -63,6 +63,8 @@ type Finding struct {
 	// Excerpt is the source line, or empty when it could show a Secret value.
 	Excerpt string `json:"excerpt,omitempty"`
 	Status  Status `json:"status,omitempty"`
+	// NewIn lists those of the targets in which a new finding is new.
+	NewIn []string `json:"newIn,omitempty"`
 	// Fingerprint identifies the finding across runs. Moving its line leaves it unchanged.
 	Fingerprint string `json:"fingerprint"`
 }

@@ -52,26 +52,32 @@ func (f *Facts) Add(r *manifest.Resource, namespace string) {
 	case r.Is(argoGroup, "AppProject"):
 		f.projects[r.Name] = true
 	case r.Is(gatewayGroup, "Gateway"):
-		known := gateway{namespace: namespace}
-		for _, listener := range manifest.Get[[]any](r.Object, "spec", "listeners") {
-			known.listeners = append(known.listeners, manifest.Get[string](listener, "name"))
-		}
-		f.gateways[r.Name] = append(f.gateways[r.Name], known)
+		f.gateways[r.Name] = append(f.gateways[r.Name], gateway{namespace, listenersOf(r)})
 	default:
-		if labels := EnforcedBy(r); labels != nil {
+		if labels := enforcedBy(r); labels != nil {
 			f.namespaces[r.Name] = append(f.namespaces[r.Name], labels)
 		}
 	}
 }
 
-// EnforcedBy returns the labels of a Namespace that enforces a Pod Security level, and nil for anything else.
-func EnforcedBy(r *manifest.Resource) map[string]string {
+func listenersOf(gateway *manifest.Resource) []string {
+	var names []string
+	for _, listener := range manifest.Get[[]any](gateway.Object, "spec", "listeners") {
+		names = append(names, manifest.Get[string](listener, "name"))
+	}
+	return names
+}
+
+// enforcedBy returns the Pod Security labels of a Namespace that enforces a level, and nil for anything else.
+func enforcedBy(r *manifest.Resource) map[string]string {
 	if !r.Is("", "Namespace") || manifest.Get[string](r.Object, "metadata", "labels", SecurityWord) == "" {
 		return nil
 	}
 	labels := map[string]string{}
 	for key, value := range manifest.Get[map[string]any](r.Object, "metadata", "labels") {
-		labels[key] = fmt.Sprint(value)
+		if strings.HasPrefix(key, SecurityWord) {
+			labels[key] = fmt.Sprint(value)
+		}
 	}
 	return labels
 }
@@ -89,17 +95,18 @@ func Needs(r *manifest.Resource) string {
 	return ""
 }
 
-// Offers returns a word that stands in the sources of whatever refers to the resource, or "".
-func Offers(r *manifest.Resource) string {
+// Offers returns a word that stands in the sources of whatever refers to the
+// resource, or "", and as text all that these can learn from it.
+func Offers(r *manifest.Resource) (word, content string) {
 	switch {
 	case r.Is(argoGroup, "AppProject"):
-		return argoGroup
+		return argoGroup, r.Name
 	case r.Is(gatewayGroup, "Gateway"):
-		return "sectionName"
-	case EnforcedBy(r) != nil:
-		return r.Name
+		return "sectionName", fmt.Sprint(r.Name, listenersOf(r))
+	case enforcedBy(r) != nil:
+		return r.Name, fmt.Sprint(r.Name, enforcedBy(r))
 	}
-	return ""
+	return "", ""
 }
 
 // Check returns the warnings for a resource that lands in namespace.

@@ -69,7 +69,7 @@ func (s *subject) inquire(question Question, answer *Answer) *inquiry {
 	if q.text != "" {
 		q.candidates = s.candidates(q)
 	}
-	if len(q.candidates) == 1 && q.candidates[0].score >= fitsField && !s.target.Inputs.UsesHelm {
+	if isOnly := len(q.candidates) == 1 && !s.target.Inputs.UsesHelm; (isOnly || q.IsMinor && len(q.candidates) > 0) && q.candidates[0].score >= fitsField {
 		q.settled = &q.candidates[0]
 	}
 	return q

@@ -50,7 +50,7 @@ func (s *subject) nearest(q *inquiry) Answer {
 		return Answer{Place: finding.Place{File: q.Item.Template, Line: 1}}
 	}
 	for _, at := range s.spots(func(one layer, _ *section) bool { return one.Role == kustomize.Settings }) {
-		if path := at.path(); len(path) == 3 && strings.HasSuffix(path[0].Key, "Generator") && at.step.Key == "name" &&
+		if path := at.path(); len(path) == 3 && isGenerator(at) && at.step.Key == "name" &&
 			strings.HasPrefix(strings.ToLower(path[0].Key), strings.ToLower(q.Item.Kind)) && strings.Contains(q.Item.Name, at.text()) {
 			return s.place(at.asKey("", 0))
 		}

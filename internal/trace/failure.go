@@ -59,13 +59,18 @@ func (t *Tracer) Failure(target *discover.Target, failure *render.Failure) Answe
 func (s *subject) naming(ref remote.Ref) (candidate, bool) {
 	text := ref.URL + ref.Chart.Name
 	for _, at := range s.spots(func(one layer, part *section) bool {
-		return one.Role != kustomize.Manifests && mentioning(text)(one, part)
+		return (one.Role == kustomize.Settings || one.Role == kustomize.Patch || one.Name == recipeFile) && mentioning(text)(one, part)
 	}) {
-		if at.text() == text {
+		if isChartName := at.step.Key == "name" || at.step.Key == "chartName"; at.text() == text && (ref.URL != "" || isChartName && at.role != kustomize.Patch && !isGenerator(at)) {
 			return at.asValue(text, 0, true), true
 		}
 	}
 	return candidate{}, false
+}
+
+func isGenerator(at *spot) bool {
+	top := at.path()[0].Key
+	return top == "configMapGenerator" || top == "secretGenerator"
 }
 
 // setting finds the last layer that sets a Helm value.
