@@ -96,7 +96,7 @@ func (p Process) check(command *cobra.Command, layers config.Layers) (int, error
 	}
 	options := report.Options{Format: s.settings.Format, FailOn: s.settings.FailOn, Version: currentVersion()}
 	if s.settings.Output != "" {
-		if err := writeReport(s.settings.Output, rep, options); err != nil {
+		if err := report.WriteFile(s.Tree.Root(), s.settings.Output, rep, options); err != nil {
 			return exitFailure, err
 		}
 		options.Format = "text"
@@ -127,7 +127,8 @@ func (p Process) action(ctx context.Context) (int, error) {
 	s.URLs, s.Branches = append(s.URLs, urls...), append(s.Branches, branches...)
 	rep, err := s.verdict(ctx, func(files []string) (*git.Base, error) { return run.Base(ctx, s.Tree, files) })
 	if err != nil {
-		return exitFailure, err
+		// An earlier run's summary must not go on saying that all is well.
+		rep = &finding.Report{Findings: []finding.Finding{}, Failures: []string{err.Error()}}
 	}
 	run.Publish(ctx, s.Tree, rep, currentVersion())
 	return rep.ExitCode(s.settings.FailOn), nil
