@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -53,7 +54,8 @@ func newWorld() world {
 		"apps/folder.yaml":            {strings.Replace(application("manifests", ""), "app}", "folder}", 1)},
 	}
 	for _, name := range []string{"one", "two"} {
-		w[name+"/kustomization.yaml"] = []string{"resources: [../base]\n", "resources: [../base]\nnamespace: Bad\n",
+		w[name+"/kustomization.yaml"] = []string{"resources: [../base]\n", "resources: [../base]\ncommonAnnotations: {note: one}\n",
+			"resources: [../base]\npatches: [{target: {kind: Service}, patch: '[{op: add, path: /spec/type, value: Wrong}]'}]\n",
 			"resources: [../base]\npatches: [{path: patch.yaml}]\n", "resources: [../base, absent.yaml]\n"}
 		w[name+"/patch.yaml"] = []string{service("base", "81"), service("base", "99999")}
 	}
@@ -80,25 +82,34 @@ func (w world) change(t *testing.T, dir string, random *rand.Rand, count int) {
 	_ = os.Remove(filepath.Join(dir, "manifests"))
 }
 
-// faultsIn runs a check and returns its errors and warnings, once for each target, and whether each is new.
-func faultsIn(t *testing.T, dir string, arguments ...string) map[string]bool {
+// faultsIn runs a check and lists its errors and warnings, once for each target: all of them, and the new ones.
+func faultsIn(t *testing.T, dir string, arguments ...string) (all, added []string) {
 	command := exec.CommandContext(t.Context(), "kubevet", append([]string{"check", "--format=json", "--offline", "--cache-dir", t.TempDir(),
 		"--skip=Application", "--repo-url=https://git.example.com/a/b"}, arguments...)...)
-	command.Dir = dir
+	var log strings.Builder
+	command.Dir, command.Stderr, command.Env = dir, &log, []string{"PATH=" + os.Getenv("PATH")}
 	out, err := command.Output()
 	var report finding.Report
 	if json.Unmarshal(out, &report) != nil || len(report.Failures) > 0 {
-		t.Fatalf("%v: %s", err, out)
+		t.Fatalf("%v: %s%s", err, &log, out)
 	}
-	faults := map[string]bool{}
 	for _, f := range report.Findings {
+		// Patches move list items, so a field is known without its indexes.
+		subject := fmt.Sprint(regexp.MustCompile(`\[\d+\]`).ReplaceAllString(f.Path, ""), f.Resource)
+		if f.Resource == nil {
+			subject = f.Message
+		}
 		for _, target := range f.Targets {
-			if f.Severity != finding.Notice {
-				faults[fmt.Sprint(f.Severity, " ", f.Rule, " ", f.Path, " in ", target, " ", f.Resource)] = slices.Contains(f.NewIn, target)
+			if fault := fmt.Sprint(f.Severity, " ", f.Rule, " ", subject, " in ", target); f.Severity != finding.Notice {
+				if all = append(all, fault); slices.Contains(f.NewIn, target) {
+					added = append(added, fault)
+				}
 			}
 		}
 	}
-	return faults
+	slices.Sort(all)
+	slices.Sort(added)
+	return all, added
 }
 
 // TestSinceFindsWhatTwoFullRunsWould changes random files of a random repository.
@@ -113,22 +124,15 @@ func TestSinceFindsWhatTwoFullRunsWould(t *testing.T) {
 					t.Fatalf("%v: %s", err, out)
 				}
 			}
-			before := faultsIn(t, dir)
+			before, _ := faultsIn(t, dir)
 			w.change(t, dir, random, 2+random.IntN(4))
-			after := faultsIn(t, dir)
-
-			var want, got []string
-			for fault := range after {
-				if _, isOld := before[fault]; !isOld {
-					want = append(want, fault)
+			want, _ := faultsIn(t, dir)
+			for _, old := range before {
+				if i := slices.Index(want, old); i >= 0 {
+					want = slices.Delete(want, i, i+1)
 				}
 			}
-			for fault, isNew := range faultsIn(t, dir, "--since=HEAD") {
-				if isNew {
-					got = append(got, fault)
-				}
-			}
-			if slices.Sort(want); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
+			if _, got := faultsIn(t, dir, "--since=HEAD"); !slices.Equal(got, want) {
 				t.Errorf("new with --since:\n%s\nnew between full runs:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 			}
 		})

@@ -19,11 +19,18 @@ import (
 	"github.com/kubevet/kubevet/internal/schema"
 )
 
-// affected returns the targets whose verdict a change can alter, as they are after it and as they were before.
-func affected(ctx context.Context, head, past *side) (now, before []*discover.Target) {
-	headTargets, pastTargets := head.plan(ctx, false).Targets, past.plan(ctx, false).Targets
-	if past.catalog != head.catalog || past.changed.Has(head.settings.ConfigName) || past.relinked {
-		return headTargets, pastTargets
+// effect is what a change reaches.
+type effect struct {
+	// now and before are the targets whose verdict it can alter, as they are after it and as they were.
+	now, before []*discover.Target
+	// changesOffers says that it can alter the verdict on a resource that it leaves as it was.
+	changesOffers bool
+}
+
+func affected(ctx context.Context, head, past *side) effect {
+	headTargets, pastTargets := head.planned.Targets, past.planned.Targets
+	if past.catalog != head.catalog || past.change.Has(head.settings.ConfigName) || past.relinked {
+		return effect{headTargets, pastTargets, true}
 	}
 	// Both trees count in full: a CRD outside the paths still decides verdicts inside them.
 	names := map[string]bool{}
@@ -33,7 +40,7 @@ func affected(ctx context.Context, head, past *side) (now, before []*discover.Ta
 			other[target.Name] = target
 		}
 		for _, target := range these {
-			if twin := other[target.Name]; twin == nil || target.Inputs.Touch(*past.changed) || !samePlan(target, twin) {
+			if twin := other[target.Name]; twin == nil || target.Inputs.Touch(*past.change) || !samePlan(target, twin) {
 				names[target.Name] = true
 			}
 		}
@@ -50,7 +57,7 @@ func affected(ctx context.Context, head, past *side) (now, before []*discover.Ta
 			}
 		}
 	}
-	return keep(headTargets, isNamed), keep(pastTargets, isNamed)
+	return effect{keep(headTargets, isNamed), keep(pastTargets, isNamed), len(words) > 0}
 }
 
 // samePlan reports whether two targets are rendered and judged alike, and whether their Applications lead to the same.
@@ -63,11 +70,10 @@ func samePlan(a, b *discover.Target) bool {
 // changedOffers finds the CRDs, projects, Gateways and Namespaces that the
 // change alters, and returns words that stand in whatever depends on them.
 func changedOffers(ctx context.Context, head, past *side, isChanged func(*discover.Target) bool) []string {
-	var words []string
 	offers := func(s *side) map[string]string {
 		targets := keep(s.everything, isChanged)
 		found := map[string]string{}
-		for i, items := range parallel.Map(s.renderAll(ctx, targets), (*render.Output).Items) {
+		for i, items := range parallel.Map(s.renderAll(ctx, targets, s.output), (*render.Output).Items) {
 			for _, item := range items {
 				word, content := relate.Offers(item.Resource)
 				if item.Kind == crdWord {
@@ -79,20 +85,22 @@ func changedOffers(ctx context.Context, head, past *side, isChanged func(*discov
 				}
 			}
 		}
-		for _, name := range past.changed.Names {
+		return found
+	}
+	sides := []*side{head, past}
+	offered := parallel.Map(sides, offers)
+	var words []string
+	for i, s := range sides {
+		for offer, word := range offered[i] {
+			if _, isInBoth := offered[1-i][offer]; !isInBoth {
+				words = append(words, word)
+			}
+		}
+		for _, name := range past.change.Names {
 			if text := s.index.Text(name); strings.Contains(string(text), crdWord) {
 				for _, definition := range schema.IndexFile(name, text) {
 					words = append(words, definition.Group)
 				}
-			}
-		}
-		return found
-	}
-	now, before := offers(head), offers(past)
-	for _, pair := range [][2]map[string]string{{now, before}, {before, now}} {
-		for offer, word := range pair[0] {
-			if _, isInBoth := pair[1][offer]; !isInBoth {
-				words = append(words, word)
 			}
 		}
 	}

@@ -45,7 +45,8 @@ func assemble(report *finding.Report, outcomes []*outcome, past *history) {
 	}
 	slices.Sort(report.Failures)
 	report.Failures = slices.Compact(report.Failures)
-	summary.Resources, summary.Valid, summary.Invalid, summary.Unchecked, summary.Skipped = all.total(), all.valid, all.invalid, all.unchecked, all.skipped
+	summary.Resources, summary.Valid, summary.Invalid = all.total(), all.valid, all.invalid
+	summary.Unchecked, summary.Unchanged, summary.Skipped = all.unchecked, all.unchanged, all.skipped
 	for _, f := range report.Findings {
 		count(summary, f)
 	}

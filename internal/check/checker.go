@@ -18,6 +18,7 @@ import (
 	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/git"
+	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/remote"
 	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/repo"
@@ -51,6 +52,10 @@ type Checker struct {
 	store   *remote.Store
 	pool    *render.Pool
 	head    *side
+	// change is set in a comparison: the files in which the base differs from the head.
+	change *discover.FileSet
+	// relinked says that one of these is a symbolic link.
+	relinked bool
 }
 
 // Open prepares a run, and starts the downloads that it is sure to need.
@@ -96,17 +101,23 @@ func (c *Checker) Check(ctx context.Context, base *git.Base) (*finding.Report, e
 			report.Notes = append(report.Notes, "Everything was checked, as the base cannot be: "+err.Error())
 		}
 	}
-	plan := c.head.plan(ctx, past == nil)
-	targets := plan.Targets
-	var before []*outcome
 	if past != nil {
-		var counterparts []*discover.Target
-		targets, counterparts = affected(ctx, c.head, past)
-		report.Base, report.Summary.Unaffected = base.Commit, countUnaffected(c.head, plan.Targets, targets)
-		before = past.examine(ctx, counterparts, nil)
+		parallel.Map([]*side{c.head, past}, func(s *side) *discover.Plan { return s.plan(ctx, false) })
 	}
-	history := newHistory(past, before, targets)
-	outcomes := c.head.examine(ctx, targets, history)
+	plan := c.head.plan(ctx, true)
+	targets := plan.Targets
+	var wanted needs
+	var history *history
+	if past == nil {
+		wanted = needsOf(c.head.demands(ctx, targets), nil, true)
+	} else {
+		effect := affected(ctx, c.head, past)
+		targets = effect.now
+		report.Base, report.Summary.Unaffected = base.Commit, countUnaffected(c.head, plan.Targets, targets)
+		wanted = needsOf(c.head.demands(ctx, targets), past.demands(ctx, effect.before), effect.changesOffers)
+		history = newHistory(past, past.examine(ctx, effect.before, wanted, nil), targets)
+	}
+	outcomes := c.head.examine(ctx, targets, wanted, history)
 	if err := errors.Join(ctx.Err(), c.head.catalog.Wait()); err != nil {
 		return nil, err
 	}

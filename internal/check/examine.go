@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"path"
 	"runtime"
 	"slices"
 
@@ -31,13 +32,13 @@ type outcome struct {
 	resources map[identity]*manifest.Resource
 }
 
-type tally struct{ valid, invalid, unchecked, skipped int }
+type tally struct{ valid, invalid, unchecked, unchanged, skipped int }
 
 func (t *tally) add(more tally) {
-	*t = tally{t.valid + more.valid, t.invalid + more.invalid, t.unchecked + more.unchecked, t.skipped + more.skipped}
+	*t = tally{t.valid + more.valid, t.invalid + more.invalid, t.unchecked + more.unchecked, t.unchanged + more.unchanged, t.skipped + more.skipped}
 }
 
-func (t tally) total() int { return t.valid + t.invalid + t.unchecked + t.skipped }
+func (t tally) total() int { return t.valid + t.invalid + t.unchecked + t.unchanged + t.skipped }
 
 // entry is a finding as one target has it, before targets are merged.
 type entry struct {
@@ -64,8 +65,8 @@ type examiner struct {
 	loneFiles parallel.Memo[string, []issue]
 }
 
-func (s *side) examine(ctx context.Context, targets []*discover.Target, past *history) []*outcome {
-	e := &examiner{side: s, surroundings: s.surround(ctx, targets), history: past, tracer: s.tracer(ctx)}
+func (s *side) examine(ctx context.Context, targets []*discover.Target, wanted needs, past *history) []*outcome {
+	e := &examiner{side: s, surroundings: s.surround(ctx, targets, wanted), history: past, tracer: s.tracer(ctx)}
 	e.validator = validate.New(e.surroundings.catalog, validate.Options{Skip: s.settings.Skip, Reject: s.settings.Reject, RequireSchemas: s.settings.RequireSchemas})
 	width := runtime.GOMAXPROCS(0)
 	if slices.ContainsFunc(targets, (*discover.Target).IsBuilt) {
@@ -99,7 +100,9 @@ func (s *side) examineTree() *outcome {
 		whole.failures = append(whole.failures, err.Error())
 	}
 	for _, file := range s.planned.UnusedComponents {
-		whole.addGap(trace.Answer{Place: finding.Place{File: file, Line: 1}}, finding.Gap{Target: file, Reason: unusedComponent})
+		if s.change == nil || s.change.Has(path.Dir(file)) {
+			whole.addGap(trace.Answer{Place: finding.Place{File: file, Line: 1}}, finding.Gap{Target: file, Reason: unusedComponent})
+		}
 	}
 	return whole
 }

@@ -14,16 +14,12 @@ type history struct {
 	side     *side
 	outcomes []*outcome
 	byName   map[string]*outcome
-	// movable holds the outcomes whose content may be somewhere else now:
-	// those of targets that are gone, and of loose files.
+	// movable holds the outcomes of targets that are gone, whose resources may be somewhere else now.
 	movable map[identity][]*outcome
 	isGone  map[*outcome]bool
 }
 
 func newHistory(past *side, outcomes []*outcome, now []*discover.Target) *history {
-	if past == nil {
-		return nil
-	}
 	h := &history{side: past, outcomes: outcomes, byName: map[string]*outcome{}, movable: map[identity][]*outcome{}, isGone: map[*outcome]bool{}}
 	remains := map[string]bool{"": true}
 	for _, target := range now {

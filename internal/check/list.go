@@ -67,7 +67,7 @@ type Rendered struct {
 func (c *Checker) Render(ctx context.Context, visit func(Rendered) error) error {
 	s := c.head
 	targets := keep(s.plan(ctx, true).Targets, func(target *discover.Target) bool { return !target.IsFragment })
-	s.renderAll(ctx, keep(targets, (*discover.Target).IsBuilt))
+	s.renderAll(ctx, keep(targets, (*discover.Target).IsBuilt), s.output)
 	for _, target := range targets {
 		if err := ctx.Err(); err != nil {
 			return err

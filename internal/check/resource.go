@@ -80,12 +80,12 @@ func (x *examination) judge(ctx context.Context, item render.Item, result *judge
 	if verdict.ClusterScoped {
 		id.namespace = ""
 	}
-	if !x.settings.Plain && !x.target.IsFragment {
+	if !x.settings.Plain && !x.target.IsFragment && !x.unmet[relationNeed(x.target, item)] {
 		for _, problem := range x.facts.Check(item.Resource, id.namespace, x.validator) {
 			result.issues = append(result.issues, issue{Item: item, Problem: problem})
 		}
 	}
-	if old := x.history.previous(x.target, id); old != nil && old != item.Resource && !scope.Partial && !argocd.Recreated(item.Resource, x.target.Sync().Options) {
+	if old := x.history.previous(x.target, id); old != nil && old != item.Resource && !scope.Partial && !scope.MetadataOnly && !argocd.Recreated(item.Resource, x.target.Sync().Options) {
 		for _, problem := range x.validator.Update(ctx, old, item.Resource, scope) {
 			result.issues = append(result.issues, issue{Item: item, Problem: problem, isUpdate: true})
 		}
@@ -93,19 +93,21 @@ func (x *examination) judge(ctx context.Context, item render.Item, result *judge
 	switch {
 	case slices.ContainsFunc(result.issues[first:], func(found issue) bool { return found.Severity == finding.Error }) && !x.target.IsFragment:
 		result.invalid++
+	case scope.MetadataOnly:
+		result.unchanged++
 	case verdict.Outcome == validate.Unchecked || x.target.IsFragment:
 		result.unchecked++
 	default:
 		result.valid++
 	}
-	if item.Name != "" && (x.changed != nil || !x.settings.Plain) {
+	if item.Name != "" && (x.isBase() || !x.settings.Plain) {
 		result.seen = append(result.seen, x.sight(id, item))
 	}
 }
 
 func (x *examination) sight(id identity, item render.Item) sighting {
 	seen := sighting{identity: id}
-	if x.changed != nil || item.File == "" {
+	if x.isBase() || item.File == "" {
 		seen.resource = item.Resource
 	}
 	if at := item.Locate(nameField, false); item.File != "" {
@@ -128,13 +130,14 @@ func (x *examination) scope(item render.Item) validate.Scope {
 	if len(x.crds) > 0 {
 		scope.CRDs = keep(x.crds, func(crd *schema.Definition) bool { return crd.Group == item.Group() })
 	}
+	scope.MetadataOnly = x.unmet[crdNeed(item)] && !defines(scope.CRDs, item)
 	return scope
 }
 
 type verdictKey struct {
-	resource         *manifest.Resource
-	namespace, crds  string
-	literal, partial bool
+	resource                       *manifest.Resource
+	namespace, crds                string
+	literal, partial, metadataOnly bool
 }
 
 // create validates a resource. Renders share identical resources, and so their verdicts.
@@ -142,7 +145,7 @@ func (e *examiner) create(ctx context.Context, item render.Item, scope validate.
 	if item.File != "" {
 		return e.validator.Create(ctx, item.Resource, scope)
 	}
-	key := verdictKey{resource: item.Resource, namespace: scope.Namespace, literal: scope.Literal, partial: scope.Partial}
+	key := verdictKey{resource: item.Resource, namespace: scope.Namespace, literal: scope.Literal, partial: scope.Partial, metadataOnly: scope.MetadataOnly}
 	for _, crd := range scope.CRDs {
 		key.crds += fmt.Sprintf("%p", crd)
 	}
@@ -207,7 +210,7 @@ func (x *examination) duplicates(seen []sighting) []issue {
 
 // remember keeps the base's resources.
 func (x *examination) remember(seen []sighting) {
-	if x.changed == nil || x.target.IsFragment {
+	if !x.isBase() || x.target.IsFragment {
 		return
 	}
 	x.resources = make(map[identity]*manifest.Resource, len(seen))

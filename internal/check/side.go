@@ -3,10 +3,8 @@ package check
 import (
 	"context"
 	"maps"
-	"reflect"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/config"
@@ -35,18 +33,15 @@ type side struct {
 	settings Settings
 	index    *discover.Index
 	catalog  *schema.Catalog
-	// changed is set on the base: the files in which it differs from the head.
-	changed *discover.FileSet
-	// relinked says that one of these is a symbolic link.
-	relinked bool
 	// everything holds the tree's targets, and planned those that the paths ask for.
 	everything []*discover.Target
 	planned    *discover.Plan
 
-	outputs  parallel.Memo[string, *render.Output]
-	sources  parallel.Memo[kustomize.Input, *source]
-	crdFiles func() map[string][]*schema.Definition
-	cluster  func() recipe.Cluster
+	firstOutputs, secondOutputs parallel.Memo[string, *render.Output]
+	groups                      parallel.Memo[string, []*schema.Definition]
+	sources                     parallel.Memo[kustomize.Input, *source]
+	crdFiles                    func() map[string][]*schema.Definition
+	cluster                     func() recipe.Cluster
 }
 
 func (c *Checker) newSide(ctx context.Context, tree *repo.Tree, settings Settings) (*side, error) {
@@ -81,9 +76,13 @@ func (c *Checker) newBaseSide(ctx context.Context, tree *repo.Tree, settings Set
 			return nil, err
 		}
 	}
-	past.changed, past.relinked = &changed, changesLinks(c.Tree, tree)
+	if c.change, c.relinked = &changed, changesLinks(c.Tree, tree); !c.relinked {
+		past.index.Inherit(c.head.index, changed)
+	}
 	return past, nil
 }
+
+func (s *side) isBase() bool { return s != s.head }
 
 // plan discovers the side's targets.
 func (s *side) plan(ctx context.Context, thorough bool) *discover.Plan {
@@ -94,7 +93,7 @@ func (s *side) plan(ctx context.Context, thorough bool) *discover.Plan {
 		Include: s.settings.Include, Exclude: s.settings.Exclude,
 		URLs: slices.Concat(s.settings.RepoURLs, s.URLs), Branches: s.Branches,
 		Thorough: thorough && slices.Contains(s.Paths, "."),
-		Render:   func(targets []*discover.Target) []*render.Output { return s.renderAll(ctx, targets) },
+		Render:   func(targets []*discover.Target) []*render.Output { return s.renderAll(ctx, targets, s.firstOutput) },
 	}
 	for _, cluster := range s.settings.Clusters {
 		options.Clusters = append(options.Clusters, argocd.Cluster{Name: cluster.Name, Server: cluster.Server, Labels: cluster.Labels, Annotations: cluster.Annotations})
@@ -125,56 +124,3 @@ func (s *side) discovers() bool {
 }
 
 func isStream(target *discover.Target) bool { return target.IsLoose() && target.Path == "" }
-
-// renderAll renders targets in parallel.
-func (s *side) renderAll(ctx context.Context, targets []*discover.Target) []*render.Output {
-	return withProgress(s, "rendering", s.pool.Width(), targets, func(target *discover.Target) *render.Output { return s.output(ctx, target) })
-}
-
-func withProgress[Out any](s *side, stage string, width int, targets []*discover.Target, work func(*discover.Target) Out) []Out {
-	var done atomic.Int64
-	return parallel.MapN(width, targets, func(target *discover.Target) Out {
-		result := work(target)
-		if s.Progress != nil {
-			s.Progress(stage, int(done.Add(1)), len(targets))
-		}
-		return result
-	})
-}
-
-// output renders a target, once for all targets with the same recipe.
-func (s *side) output(ctx context.Context, target *discover.Target) *render.Output {
-	switch {
-	case isStream(target):
-		return render.Stream(StdinName, s.Stdin)
-	case !target.IsBuilt():
-		return render.Files(s.index.Tree, target.Recipe.Files)
-	case s.changed != nil && s.rendersLikeHead(target):
-		return s.head.output(ctx, target)
-	}
-	return s.outputs.Get(target.RecipeKey(), func() *render.Output {
-		request := s.request(target)
-		request.Vet = func() *render.Failure { return s.vet(target) }
-		return s.pool.Render(ctx, request)
-	})
-}
-
-func (s *side) rendersLikeHead(target *discover.Target) bool {
-	return !target.Inputs.Touch(*s.changed) && !s.relinked &&
-		(!target.Inputs.UsesHelm || reflect.DeepEqual(s.cluster(), s.head.cluster()))
-}
-
-func (s *side) request(target *discover.Target) render.Request {
-	request := render.Request{Tree: s.index.Tree, Recipe: target.Recipe, Remote: target.Inputs.Remote}
-	if target.Inputs.UsesHelm {
-		request.Cluster = s.cluster()
-	}
-	return request
-}
-
-// rerender renders a variant of a target, outside the memo.
-func (s *side) rerender(ctx context.Context, target *discover.Target, variant recipe.Recipe, edits repo.Edits) *render.Output {
-	request := s.request(target)
-	request.Recipe, request.Tree = variant, request.Tree.With(edits)
-	return s.pool.Render(ctx, request)
-}

@@ -24,6 +24,9 @@ type Index struct {
 	listing func() listing
 	nodes   parallel.Memo[string, *node]
 	words   parallel.Memo[string, FileSet]
+	// origin, if set, is the index of a tree that differs only in the files of changed.
+	origin  *Index
+	changed FileSet
 }
 
 type listing struct {
@@ -45,6 +48,9 @@ func NewIndex(tree *repo.Tree, paths []string) *Index {
 	})
 	return index
 }
+
+// Inherit lets an unused index take its answers about all but the changed files from another. None of these may be a link.
+func (x *Index) Inherit(origin *Index, changed FileSet) { x.origin, x.changed = origin, changed }
 
 func filesUnder(tree *repo.Tree, name string) []string {
 	if tree.IsFile(name) {
@@ -81,6 +87,10 @@ func (x *Index) Mentioning(words ...string) FileSet {
 		among, needle := x.Files(), []byte(words[len(words)-1])
 		if len(words) > 1 {
 			among = x.Mentioning(words[:len(words)-1]...).Names
+		}
+		if x.origin != nil {
+			known := x.origin.Mentioning(words...)
+			among = slices.DeleteFunc(slices.Clone(among), func(name string) bool { return !known.Has(name) && !x.changed.Has(name) })
 		}
 		const filesPerTask = 64
 		found := parallel.Map(slices.Collect(slices.Chunk(among, filesPerTask)), func(names []string) (found []string) {

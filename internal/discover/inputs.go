@@ -61,6 +61,11 @@ type node struct {
 
 func (x *Index) node(dir string) *node {
 	return x.nodes.Get(dir, func() *node {
+		if x.origin != nil && !x.changed.Has(dir) {
+			if n := x.origin.node(dir); len(n.broken) == 0 && !(Inputs{n.Inputs, &Build{MayRead: n.MayRead}}).Touch(x.changed) {
+				return n
+			}
+		}
 		n := &node{file: kustomize.FileIn(x.Tree, dir)}
 		if n.file == "" {
 			return n

@@ -28,13 +28,15 @@ type Gap struct {
 }
 
 // Summary counts a run. A resource counts once for each target that holds it,
-// and is exactly one of valid, invalid, unchecked and skipped.
+// and is exactly one of valid, invalid, unchecked, unchanged and skipped.
 type Summary struct {
 	Resources int `json:"resources"`
 	Valid     int `json:"valid"`
 	Invalid   int `json:"invalid"`
-	// Unchecked resources have no schema.
+	// Unchecked resources have no schema, or are in a fragment.
 	Unchecked int `json:"unchecked"`
+	// Unchanged resources had only their metadata checked, as their CRDs are in targets that a change does not reach.
+	Unchanged int `json:"unchanged"`
 	// Skipped resources were left out on request.
 	Skipped int `json:"skipped"`
 	// Targets counts those checked, in full or in part.

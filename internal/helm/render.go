@@ -13,10 +13,8 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
@@ -29,9 +27,6 @@ import (
 	"github.com/kubevet/kubevet/internal/remote"
 	"github.com/kubevet/kubevet/internal/repo"
 )
-
-// helmVersion is what templates are told: the Helm that Argo CD 3.3 ships.
-const helmVersion = "v3.19.4"
 
 // Env is all that a render can reach.
 type Env struct {
@@ -56,6 +51,8 @@ type Output struct {
 	Random bool
 	// Partial says what could not be checked, if anything.
 	Partial string
+	// AbsentAPIs lists what templates looked for in .Capabilities and did not find. It is set even with an error.
+	AbsentAPIs []string
 }
 
 // Document is one rendered YAML document, or a whole file of crds/.
@@ -98,7 +95,11 @@ func Render(helm recipe.Helm, env Env) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	scope, err := r.scope(root)
+	capabilities, err := r.capabilities()
+	if err != nil {
+		return Output{}, err
+	}
+	scope, err := r.scope(root, capabilities)
 	if err != nil {
 		return Output{}, err
 	}
@@ -112,8 +113,8 @@ func Render(helm recipe.Helm, env Env) (Output, error) {
 		}
 	}
 	rendered, err := engine.Engine{CustomTemplateFuncs: watchedFunctions(&r.output.Random)}.RenderWithContext(context.Background(), root, scope)
-	if err != nil {
-		return Output{}, r.templateError(root, err)
+	if r.output.AbsentAPIs = capabilities.APIVersions.misses(); err != nil {
+		return Output{AbsentAPIs: r.output.AbsentAPIs}, r.templateError(root, err)
 	}
 	if err := r.collect(root, rendered); err != nil {
 		return Output{}, err
@@ -122,28 +123,13 @@ func Render(helm recipe.Helm, env Env) (Output, error) {
 }
 
 // scope gives what templates see beside values, once the chart proves installable.
-func (r *renderer) scope(root *chart.Chart) (common.Values, error) {
+func (r *renderer) scope(root *chart.Chart, capabilities *capabilities) (common.Values, error) {
 	if root.Metadata.Type == "library" {
 		return nil, r.chartError(root, manifest.Keys("type"), "a library chart cannot be installed")
 	}
 	name := cmp.Or(r.recipe.Release, "release-name")
 	if chartutil.ValidateReleaseName(name) != nil {
 		return nil, broken("", "the release name %q is not a lower-case DNS name of at most 53 characters", name)
-	}
-	capabilities := common.DefaultCapabilities.Copy()
-	capabilities.HelmVersion.Version = helmVersion
-	added := r.recipe.Cluster.APIVersions
-	if len(added) == 0 {
-		added = r.Cluster.APIVersions
-	}
-	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, added)
-	if text := cmp.Or(r.recipe.Cluster.KubeVersion, r.Cluster.KubeVersion); text != "" {
-		version, err := semver.NewVersion(text)
-		if err != nil {
-			return nil, broken("", "the Kubernetes version %q is not a version", text)
-		}
-		capabilities.KubeVersion = common.KubeVersion{Version: "v" + version.String(),
-			Major: strconv.FormatUint(version.Major(), 10), Minor: strconv.FormatUint(version.Minor(), 10)}
 	}
 	if wanted, have := root.Metadata.KubeVersion, capabilities.KubeVersion.Version; wanted != "" && !chartutil.IsCompatibleRange(wanted, have) {
 		return nil, r.chartError(root, manifest.Keys("kubeVersion"), fmt.Sprintf("the chart needs Kubernetes %s, not %s", wanted, have))

@@ -1,13 +1,16 @@
 package kustomize
 
 import (
+	"encoding/json"
 	"net/http"
 	"path"
+	"slices"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -53,11 +56,25 @@ func Build(target recipe.Kustomize, env helm.Env) (Output, error) {
 		return view.output, view.explain(err)
 	}
 	for _, resource := range built.Resources() {
-		data, err := resource.MarshalJSON()
+		data, err := asJSON(&resource.RNode)
 		if err != nil {
 			return view.output, view.explain(err)
 		}
 		view.output.Resources = append(view.output.Resources, data)
 	}
 	return view.output, nil
+}
+
+// asJSON gives what MarshalJSON would, mostly without its detour through YAML text.
+func asJSON(resource *kyaml.RNode) ([]byte, error) {
+	var object map[string]any
+	if changesInPrint(resource.YNode()) || resource.YNode().Decode(&object) != nil {
+		return resource.MarshalJSON()
+	}
+	return json.Marshal(object)
+}
+
+// changesInPrint finds a number or the like that a transformer put between the old value's quotes, and so prints as a string.
+func changesInPrint(node *kyaml.Node) bool {
+	return node.Kind == kyaml.ScalarNode && node.Style != 0 && node.Tag != kyaml.NodeTagString || slices.ContainsFunc(node.Content, changesInPrint)
 }

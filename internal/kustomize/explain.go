@@ -71,7 +71,7 @@ func brief(text string) string {
 		{`(?s)(\n|map\[|\{|in object ).*`, ""},
 		{regexp.QuoteMeta(checkoutDir) + `/?`, ""},
 		{`(\.\./)*/?` + regexp.QuoteMeta(mountPoint[1:]) + `download-\d+`, "(download)"},
-		{`(\.\./)*/?` + regexp.QuoteMeta(mountPoint[1:]) + `generated-\d+`, "(chart)"},
+		{`(\.\./)*/?` + regexp.QuoteMeta(mountPoint[1:]) + `generated-\d+(/chart)?`, "(chart)"},
 	} {
 		text = regexp.MustCompile(rewrite[0]).ReplaceAllString(text, rewrite[1])
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/kubevet/kubevet/internal/helm"
@@ -146,11 +147,16 @@ func (f *files) mountDownload(entry string) (string, error) {
 	return path.Join(at.dir, local.Path), nil
 }
 
-// generateComponent makes a Component of resources and returns its path.
+// markInflated adds the annotation by which the namespace transformer knows to leave a chart's resources alone.
+const markInflated = `{apiVersion: builtin, kind: AnnotationsTransformer, metadata: {name: inflated},
+  annotations: {` + konfig.HelmGeneratedAnnotation + `: "true"}, fieldSpecs: [{path: metadata/annotations, create: true}]}`
+
+// generateComponent makes a Component of a chart's resources and returns its path.
 func (f *files) generateComponent(resources []byte) string {
 	dir := generatedDir + strconv.Itoa(len(f.generated))
-	f.generated[dir+"/kustomization.yaml"] = []byte("kind: Component\nresources: [chart.yaml]\n")
-	f.generated[dir+"/chart.yaml"] = resources
+	f.generated[dir+"/kustomization.yaml"] = []byte("kind: Component\nresources: [chart]\n")
+	f.generated[dir+"/chart/kustomization.yaml"] = []byte("resources: [chart.yaml]\ntransformers: ['" + markInflated + "']\n")
+	f.generated[dir+"/chart/chart.yaml"] = resources
 	return dir
 }
 

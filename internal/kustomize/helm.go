@@ -9,9 +9,7 @@ import (
 	"path"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/kio"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 
@@ -107,11 +105,14 @@ func (f *files) inflate(at *mount, dir string, chart chartEntry) ([]byte, error)
 	env := f.env
 	env.Tree = at.tree
 	output, err := helm.Render(release, env)
-	if err != nil {
+	if f.output.Charts = append(f.output.Charts, output); err != nil {
 		return nil, err
 	}
-	f.output.Charts = append(f.output.Charts, output)
-	return markInflated(output.Documents)
+	var resources bytes.Buffer
+	for _, document := range output.Documents {
+		fmt.Fprintf(&resources, "---\n%s\n", document.Text)
+	}
+	return resources.Bytes(), nil
 }
 
 func (f *files) chartValues(at *mount, dir string, chart chartEntry) ([]recipe.Values, error) {
@@ -163,23 +164,4 @@ func mergeInline(chart chartEntry, file string) (string, error) {
 	}
 	data, err := merged.MarshalJSON()
 	return string(data), err
-}
-
-// markInflated adds the annotation by which the namespace transformer knows to leave a chart's resources alone.
-func markInflated(documents []helm.Document) ([]byte, error) {
-	var rendered, marked bytes.Buffer
-	for _, document := range documents {
-		fmt.Fprintf(&rendered, "---\n%s\n", document.Text)
-	}
-	nodes, err := (&kio.ByteReader{Reader: &rendered, OmitReaderAnnotations: true}).Read()
-	if err != nil {
-		return nil, err
-	}
-	for _, node := range nodes {
-		if err := node.PipeE(kyaml.SetAnnotation(konfig.HelmGeneratedAnnotation, "true")); err != nil {
-			return nil, err
-		}
-	}
-	err = kio.ByteWriter{Writer: &marked}.Write(nodes)
-	return marked.Bytes(), err
 }

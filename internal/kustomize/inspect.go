@@ -104,6 +104,8 @@ func inspectLoosely(tree *repo.Tree, file string, data []byte) Info {
 			info.Inputs = append(info.Inputs, Input{Name: name, Entry: word, Role: Data})
 		} else if name != path.Dir(file) && FileIn(tree, name) != "" {
 			info.Inputs = append(info.Inputs, Input{Name: name, Entry: word, Role: Base})
+		} else if strings.HasPrefix(word, "../") {
+			info.MayRead = append(info.MayRead, name)
 		}
 	}
 	return info

@@ -57,6 +57,8 @@ type Trail struct {
 	ValuesFiles, Templates []string
 	// IsRandom says that another render could differ.
 	IsRandom bool
+	// AbsentAPIs lists what its charts looked for in the cluster and did not find.
+	AbsentAPIs []string
 }
 
 // Items returns all the resources at once.

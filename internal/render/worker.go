@@ -160,6 +160,7 @@ func (r result) size() int {
 func (t *Trail) addChart(chart helm.Output) {
 	t.ValuesFiles = append(t.ValuesFiles, chart.ValuesFiles...)
 	t.Templates = append(t.Templates, chart.Templates...)
+	t.AbsentAPIs = append(t.AbsentAPIs, chart.AbsentAPIs...)
 	t.IsRandom = t.IsRandom || chart.Random
 	if chart.Partial != "" {
 		t.LeftOut = append(t.LeftOut, chart.Partial)

@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -38,8 +37,34 @@ const (
 
 // disk caches what was read from the root, for every view.
 type disk struct {
-	listings, contents sync.Map
-	kept               atomic.Int64
+	listings sync.Map
+
+	mu       sync.Mutex
+	contents map[string][]byte
+	kept     int
+}
+
+func (d *disk) recall(name string) (data []byte, isKept bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	data, isKept = d.contents[name]
+	return data, isKept
+}
+
+func (d *disk) keep(name string, data []byte) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if _, isKept := d.contents[name]; !isKept && d.kept+len(data) <= keptBytes {
+		d.contents[name], d.kept = data, d.kept+len(data)
+	}
+}
+
+// Release says that a file is unlikely to be read again.
+func (t *Tree) Release(name string) {
+	t.disk.mu.Lock()
+	defer t.disk.mu.Unlock()
+	t.disk.kept -= len(t.disk.contents[name])
+	delete(t.disk.contents, name)
 }
 
 // Edit replaces one file in a view of the tree.
@@ -72,7 +97,7 @@ type Tree struct {
 }
 
 // Open returns the tree under root, an absolute path free of symbolic links.
-func Open(root string) *Tree { return &Tree{root: root, disk: new(disk)} }
+func Open(root string) *Tree { return &Tree{root: root, disk: &disk{contents: map[string][]byte{}}} }
 
 // Root returns the folder on disk.
 func (t *Tree) Root() string { return t.root }
@@ -135,7 +160,7 @@ func (t *Tree) resolve(name string) (string, fs.FileMode, error) {
 			return "", 0, fs.ErrNotExist
 		}
 		if entries[i].Type&fs.ModeSymlink == 0 {
-			at, kind = join(at, part), entries[i].Type
+			at, kind = step(name, at, part), entries[i].Type
 			continue
 		}
 		if links++; links > maxLinks {
@@ -198,12 +223,12 @@ func (t *Tree) read(name string) ([]byte, error) {
 		}
 		return edit.Data, nil
 	}
-	if kept, ok := t.disk.contents.Load(resolved); ok {
-		return kept.([]byte), nil
+	if data, isKept := t.disk.recall(resolved); isKept {
+		return data, nil
 	}
 	data, err := readRegular(t.diskPath(resolved))
-	if err == nil && t.disk.kept.Add(int64(len(data))) <= keptBytes {
-		t.disk.contents.Store(resolved, data)
+	if err == nil {
+		t.disk.keep(resolved, data)
 	}
 	return data, err
 }
@@ -239,6 +264,14 @@ func cause(err error) error {
 		return pathErr.Err
 	}
 	return err
+}
+
+// step is join, but takes the result from whole if that starts with it, as it does when no link was passed.
+func step(whole, dir, name string) string {
+	if end := len(dir) + 1 + len(name); end <= len(whole) && whole[:len(dir)] == dir && whole[len(dir)] == '/' && whole[len(dir)+1:end] == name && dir != "." {
+		return whole[:end]
+	}
+	return join(dir, name)
 }
 
 func join(dir, name string) string {

@@ -70,7 +70,7 @@ Not checked:
 Could not finish:
   a download failed
 
-Checked 41 resources in 7 targets (2 without a schema, 1 target not fully checked) against 0123456789: 1 new error, 1 new warning, 1 new notice, 1 existing, 1 fixed
+Checked 41 resources in 7 targets (2 only in part, 1 target not fully checked) against 0123456789: 1 new error, 1 new warning, 1 new notice, 1 existing, 1 fixed
 `
 	if got := write(t, sample(), "text"); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
@@ -100,7 +100,7 @@ func TestCaretStaysUnderTheColumn(t *testing.T) {
 func TestMarkdown(t *testing.T) {
 	want := strings.ReplaceAll(`### ❌ kubevet ´prod´: 1 new error, 1 new warning, 1 new notice, 1 existing, 1 fixed
 
-Checked 41 resources in 7 targets (2 without a schema, 1 target not fully checked) against ´0123456789´.
+Checked 41 resources in 7 targets (2 only in part, 1 target not fully checked) against ´0123456789´.
 
 **Could not finish**
 

@@ -114,7 +114,8 @@ func coverage(rep *finding.Report) string {
 			asides = append(asides, text)
 		}
 	}
-	aside(s.Unchecked, fmt.Sprintf("%d without a schema", s.Unchecked))
+	aside(s.Unchecked, fmt.Sprintf("%d only in part", s.Unchecked))
+	aside(s.Unchanged, fmt.Sprintf("%d unchanged and not checked again", s.Unchanged))
 	aside(s.Skipped, fmt.Sprintf("%d skipped", s.Skipped))
 	aside(len(rep.NotChecked), count(len(rep.NotChecked), "target")+" not fully checked")
 	aside(s.Unaffected, count(s.Unaffected, "target")+" unaffected by the change")

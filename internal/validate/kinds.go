@@ -59,15 +59,21 @@ func (v *Validator) withoutSchema(ctx context.Context, r *manifest.Resource, kin
 		}
 	}
 	problems := []Problem{miss}
-	// A file with no metadata at all is some tool's settings.
-	if miss.Rule == finding.NoSchema && hasKey(r.Object, "metadata") {
-		more, err := v.judge(ctx, r, schema.Unknown(kind), scope)
+	if miss.Rule == finding.NoSchema {
+		more, err := v.judgeMetadata(ctx, r, kind, scope)
 		if err != nil {
 			return Verdict{}, err
 		}
 		problems = append(problems, more...)
 	}
 	return verdictOf(problems, Unchecked), nil
+}
+
+func (v *Validator) judgeMetadata(ctx context.Context, r *manifest.Resource, kind schema.Kind, scope Scope) ([]Problem, error) {
+	if !hasKey(r.Object, "metadata") {
+		return nil, nil // some tool's settings
+	}
+	return v.judge(ctx, r, schema.Unknown(kind), scope)
 }
 
 func (v *Validator) explainMiss(ctx context.Context, kind schema.Kind, scope Scope) (Problem, error) {

@@ -40,6 +40,8 @@ type Scope struct {
 	Literal bool
 	// Partial is set for a fragment: only unknown fields and wrong types count.
 	Partial bool
+	// MetadataOnly leaves the kind's schema out.
+	MetadataOnly bool
 }
 
 // Problem is a finding that has yet to be given a file and a line.
@@ -116,6 +118,12 @@ func (v *Validator) Create(ctx context.Context, r *manifest.Resource, scope Scop
 	}
 	if problems := identityProblems(r, scope); problems != nil {
 		return verdictOf(problems, Unchecked)
+	}
+	if scope.MetadataOnly {
+		problems, err := v.judgeMetadata(ctx, r, kind, scope)
+		verdict = verdictOf(problems, Unchecked)
+		verdict.Err = err
+		return verdict
 	}
 	schemas, err := v.catalog.Lookup(ctx, kind, scope.CRDs)
 	if err == nil && len(schemas) == 0 {

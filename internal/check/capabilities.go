@@ -1,0 +1,67 @@
+package check
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/parallel"
+	"github.com/kubevet/kubevet/internal/recipe"
+	"github.com/kubevet/kubevet/internal/render"
+	"github.com/kubevet/kubevet/internal/schema"
+)
+
+// capabilities is the cluster that charts first see: the pinned version, with every CRD that a file defines.
+func (s *side) capabilities() recipe.Cluster {
+	all := slices.Concat(slices.Collect(maps.Values(s.crdFiles()))...)
+	versions := slices.Concat(append(parallel.Map(all, apiNames), s.catalog.APIVersions())...)
+	slices.Sort(versions)
+	return recipe.Cluster{KubeVersion: s.settings.KubernetesVersion, APIVersions: slices.Compact(versions)}
+}
+
+func apiNames(crd *schema.Definition) []string {
+	var names []string
+	for _, apiVersion := range crd.APIVersions() {
+		names = append(names, apiVersion, apiVersion+"/"+crd.Kind)
+	}
+	return names
+}
+
+// moreAPIs returns those of the APIs that a first render looked for in vain
+// which a source, a local catalog or any target's render does serve.
+func (s *side) moreAPIs(ctx context.Context, first *render.Output) []string {
+	return keep(first.AbsentAPIs, func(api string) bool {
+		parts := append(strings.SplitN(api, "/", 3), "", "")
+		kind := schema.Kind{Group: parts[0], Version: parts[1], Kind: parts[2]}
+		if !kind.CanBeCustom() || kind.Version == "" || s.catalog.IsBuiltInGroup(kind.Group) {
+			return false
+		}
+		return s.catalog.Serves(ctx, kind) || slices.ContainsFunc(s.renderedCRDs(ctx, kind.Group), func(crd *schema.Definition) bool { return crd.Serves(kind) })
+	})
+}
+
+// renderedCRDs gives the CRDs of a group in the first render of any target.
+func (s *side) renderedCRDs(ctx context.Context, group string) []*schema.Definition {
+	return s.groups.Get(group, func() []*schema.Definition {
+		providers := keep(s.everything, func(t *discover.Target) bool {
+			return t.IsBuilt() && !t.IsFragment && s.provides(t, need{crdWord, group})
+		})
+		var crds []*schema.Definition
+		for _, output := range s.renderAll(ctx, providers, s.firstOutput) {
+			crds = append(crds, keep(crdsIn(output.Items()), func(crd *schema.Definition) bool { return crd.Group == group })...)
+		}
+		return crds
+	})
+}
+
+func crdsIn(items []render.Item) []*schema.Definition {
+	var crds []*schema.Definition
+	for _, item := range items {
+		if crd := schema.FromResource("", item.Resource); crd != nil {
+			crds = append(crds, crd)
+		}
+	}
+	return crds
+}
