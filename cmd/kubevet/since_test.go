@@ -55,7 +55,7 @@ func newWorld() world {
 	}
 	for _, name := range []string{"one", "two"} {
 		w[name+"/kustomization.yaml"] = []string{"resources: [../base]\n", "resources: [../base]\ncommonAnnotations: {note: one}\n",
-			"resources: [../base]\npatches: [{target: {kind: Service}, patch: '[{op: add, path: /spec/type, value: Wrong}]'}]\n",
+			"resources: [../base]\npatches: [{target: {kind: Service}, patch: '- {op: add, path: /spec/type, value: Wrong}'}]\n",
 			"resources: [../base]\npatches: [{path: patch.yaml}]\n", "resources: [../base, absent.yaml]\n"}
 		w[name+"/patch.yaml"] = []string{service("base", "81"), service("base", "99999")}
 	}

@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -159,25 +157,4 @@ func writePullRequest(dir string) error {
 	}
 	return run(dir, "git init -q && git add -A && git -c user.name=test -c user.email=test@example.invalid commit -qm base && "+
 		"echo '  "+faultyField+": 1' >>apps/31/overlays/north/patch.yaml")
-}
-
-// writeSchemas gives the peer ready local schemas. A catalog always holds the
-// pinned bundles, which these inputs do not use, so a stand-in serves one CRD for each.
-func writeSchemas(dir, program string) error {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		group, kind := "argoproj.io", "Application"
-		if strings.Contains(r.URL.Path, "gateway-api") {
-			group, kind = "gateway.networking.k8s.io", "Gateway"
-		}
-		_, _ = fmt.Fprint(w, strings.NewReplacer("example.com", group, "Widget", kind, "widget", strings.ToLower(kind)).Replace(widgetCRD))
-	}))
-	defer server.Close()
-	return run(dir, fmt.Sprintf("'%s' schemas --out ../schemas --cache-dir ../peer-cache --proxy '%s/{host}'", program, server.URL))
-}
-
-func run(dir, command string) error {
-	if out, err := shell(dir, command); err != nil {
-		return fmt.Errorf("%s: %w: %s", command, err, out)
-	}
-	return nil
 }

@@ -96,3 +96,10 @@ func shell(dir, command string) (string, error) {
 	out, err := process.CombinedOutput()
 	return string(out), err
 }
+
+func run(dir, command string) error {
+	if out, err := shell(dir, command); err != nil {
+		return fmt.Errorf("%s: %w: %s", command, err, out)
+	}
+	return nil
+}

@@ -8,8 +8,6 @@ import (
 
 	"github.com/kubevet/kubevet/internal/discover"
 	"github.com/kubevet/kubevet/internal/finding"
-	"github.com/kubevet/kubevet/internal/ignore"
-	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -28,6 +26,8 @@ type outcome struct {
 	isHidden bool
 	// failures says what work could not be done.
 	failures []string
+	// commented lists the files, among those read or blamed, that hold an ignore comment.
+	commented []string
 	// resources is kept on the base, for the update checks.
 	resources map[identity]*manifest.Resource
 }
@@ -104,48 +104,8 @@ func (s *side) examineTree() *outcome {
 			whole.addGap(trace.Answer{Place: finding.Place{File: file, Line: 1}}, finding.Gap{Target: file, Reason: unusedComponent})
 		}
 	}
+	s.findComments(whole)
 	return whole
-}
-
-// applyIgnores marks the entries that are ignored, and adds to the last outcome what is wrong with the ignores.
-func (s *side) applyIgnores(outcomes []*outcome) {
-	ignores := ignore.New(s.settings.ConfigName, s.settings.Ignores)
-	// doubted holds the files of which some reader gave no verdict.
-	read, doubted, isChecked := map[string]bool{}, map[string]bool{}, map[*discover.Target]bool{}
-	note := func(name string) {
-		if !read[name] {
-			read[name] = true
-			ignores.AddComments(name, s.text(name))
-		}
-	}
-	isComplete := s.discovers() && slices.Contains(s.Paths, ".")
-	for _, one := range outcomes {
-		if one.target != nil {
-			isChecked[one.target], isComplete = !one.isHidden, isComplete && len(one.failures) == 0
-			for _, input := range one.target.Inputs.Files {
-				if input.Role != kustomize.Chart && input.Role != kustomize.Data && input.Role != kustomize.SecretData && (one.target.IsBuilt() || one.total() > 0) {
-					note(input.Name)
-				}
-			}
-		}
-		for i := range one.entries {
-			note(one.entries[i].File)
-			one.entries[i].isIgnored = ignores.Hides(&one.entries[i].Finding)
-		}
-	}
-	for _, target := range s.everything {
-		if !isChecked[target] {
-			isComplete = isComplete && !s.settings.Offline && len(outcomes) > len(s.everything)
-			for _, input := range target.Inputs.Files {
-				doubted[input.Name] = true
-			}
-		}
-	}
-	whole := outcomes[len(outcomes)-1]
-	isCovered := func(file string) bool { return !doubted[file] && len(s.settings.TargetDirs) == 0 }
-	for _, complaint := range ignores.Complaints(isCovered, isComplete) {
-		whole.entries = append(whole.entries, entry{Finding: complaint, subject: complaint.File + complaint.Message})
-	}
 }
 
 // text returns a file, or standard input under its name.

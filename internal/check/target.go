@@ -51,6 +51,9 @@ func (e *examiner) examineTarget(ctx context.Context, target *discover.Target) *
 	if target.IsFragment {
 		x.soften()
 	}
+	if e.findComments(x.outcome); target.IsLoose() {
+		e.index.Tree.Release(target.Path)
+	}
 	return x.outcome
 }
 
