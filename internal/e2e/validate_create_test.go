@@ -5,115 +5,115 @@ package e2e
 import (
 	"cmp"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/kubevet/kubevet/internal/fetch"
+	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
-	"github.com/kubevet/kubevet/internal/repo"
 	"github.com/kubevet/kubevet/internal/schema"
 	"github.com/kubevet/kubevet/internal/validate/sliptest"
 )
 
 const validateFixtures = "../validate/testdata/"
 
-// slipped is a fixture with one change.
-type slipped struct {
-	from        *manifest.Resource
-	description string
-}
-
-// makeSlips changes each fixture many times, the larger ones more. E2E_SEED and E2E_SLIPS vary the search.
-func makeSlips(t *testing.T, fixtures, crds []*manifest.Resource, each int) ([]*manifest.Resource, []slipped) {
+// makeSlips changes each fixture many times. E2E_SEED and E2E_SLIPS vary the search.
+func makeSlips(t *testing.T, each int, fixtures, crds []*manifest.Resource) []sliptest.Slipped {
 	t.Helper()
-	fetcher, _ := fetch.New(fetch.Options{Offline: true})
-	catalog, err := schema.Open(t.Context(), schema.Options{Fetcher: fetcher, Tree: repo.Open(t.TempDir())})
-	if err != nil {
-		t.Fatal(err)
-	}
-	var definitions []*schema.Definition
-	for _, crd := range crds {
-		definitions = append(definitions, schema.FromResource(crd.Name, crd))
-	}
 	seed, _ := strconv.ParseUint(os.Getenv("E2E_SEED"), 10, 64)
 	asked, _ := strconv.Atoi(os.Getenv("E2E_SLIPS"))
-	random := rand.New(rand.NewPCG(seed, 1))
-	var resources []*manifest.Resource
-	var slips []slipped
-	for _, fixture := range fixtures {
-		schemas, err := catalog.Lookup(t.Context(), schema.KindOf(fixture.APIVersion, fixture.Kind), definitions)
-		if len(schemas) == 0 {
-			t.Fatalf("no schema for %s: %v", fixture.Kind, err)
-		}
-		resources, slips = append(resources, fixture), append(slips, slipped{fixture, "unchanged"})
-		for range cmp.Or(asked, each) * min(10, 1+len(fmt.Sprint(fixture.Object))/300) {
-			object, description := sliptest.Slip(random, fixture.Object, schemas[0].Root)
-			resources, slips = append(resources, manifest.NewResource(object)), append(slips, slipped{fixture, description})
-		}
+	return sliptest.Many(t, seed, cmp.Or(asked, each), fixtures, crds)
+}
+
+func resourcesIn(slips []sliptest.Slipped) []*manifest.Resource {
+	resources := make([]*manifest.Resource, len(slips))
+	for i, slip := range slips {
+		resources[i] = slip.Resource
 	}
-	return resources, slips
+	return resources
+}
+
+func caseFile(i int) string { return fmt.Sprintf("cases/%d.json", i) }
+
+func holdsAny(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
 // dependsOnCluster recognises refusals that come from a cluster's flags or contents, which kubevet leaves out.
 func dependsOnCluster(refusal string) bool {
-	for _, words := range []string{"failed to allocate IP", "provided port is not in the valid range", "not configured on this cluster", "not configured for dual-stack"} {
-		if strings.Contains(refusal, words) {
-			return true
-		}
-	}
-	return false
+	return holdsAny(refusal, "failed to allocate IP", "provided port is not in the valid range", "not configured on this cluster", "not configured for dual-stack",
+		// Fields behind the gates that this server has on, and clusters have off.
+		"olumeAttributesClassName", "resources.claims", "spec.resourceClaims", "deviceSelector.selectors", "deviceSelector.deviceClassName")
 }
 
-// schemaAlone recognises the kinds that have no strategy in the library, or only part of their fields, and so get fewer checks than the server makes.
+// schemaAlone recognises the kinds for which the library has no strategy, and which so get fewer checks than the server makes.
 func schemaAlone(r *manifest.Resource) bool {
 	return strings.HasSuffix(r.Kind, "Review") || r.Kind == "Binding" || r.Kind == "StorageVersionMigration" ||
-		r.APIVersion == "resource.k8s.io/v1alpha3"
+		r.APIVersion == "resource.k8s.io/v1alpha3" && r.Kind != "DeviceTaintRule"
+}
+
+// isOnChange reports whether a finding is on the changed value, inside it or, for a key that is gone, beside it.
+func isOnChange(slip sliptest.Slipped, found finding.Finding) bool {
+	at := slip.At
+	if slip.What == "misspelt" || slip.What == "dropped" {
+		at = at[:len(at)-1]
+	}
+	return strings.HasPrefix(found.Path, at.String())
 }
 
 func TestValidateAgreesWithCreates(t *testing.T) {
 	server := startAPIServer(t)
-	// E2E_FIXTURES names another folder with the same layout.
-	fixtures := cmp.Or(os.Getenv("E2E_FIXTURES"), validateFixtures)
-	crds := sliptest.Load(t, fixtures+"custom/crd.yaml")
+	crds := sliptest.Load(t, validateFixtures+"custom/crd.yaml")
 	server.mustCreate(t, crds...)
-	resources, slips := makeSlips(t, append(sliptest.Load(t, fixtures+"builtin/*.yaml"), sliptest.Load(t, fixtures+"custom/widgets.yaml")...), crds, 25)
+	slips := makeSlips(t, 25, append(sliptest.Load(t, validateFixtures+"builtin/*.yaml"), sliptest.Load(t, validateFixtures+"custom/widgets.yaml")...), crds)
 	dir := t.TempDir()
 	writeObjects(t, filepath.Join(dir, "crds"), crds)
-	writeObjects(t, filepath.Join(dir, "cases"), resources)
+	writeObjects(t, filepath.Join(dir, "cases"), resourcesIn(slips))
 	found := errorsByFile(t, dir, "--plain", "cases")
 
-	compared, refused := 0, 0
-	for i, r := range resources {
-		if r.Kind == "Binding" {
-			continue // it needs a pod to bind
+	var compared, refused, single, placed int
+	accepts, refuses := map[schema.Kind]bool{}, map[schema.Kind]bool{}
+	for i, slip := range slips {
+		refusal, ours := server.create(t, slip.Resource, true), found[caseFile(i)]
+		if slip.Kind == "Binding" && strings.HasPrefix(refusal, "404") {
+			refusal = "" // the server got as far as looking for the pod
 		}
-		refusal, ours := server.create(t, r, true), found[fmt.Sprintf("cases/%d.json", i)]
-		if dependsOnCluster(refusal) || schemaAlone(r) && strings.HasPrefix(refusal, "422") {
+		if dependsOnCluster(refusal) || schemaAlone(slip.From) && refusal != "" && !holdsAny(refusal, "cannot be handled as") {
 			continue
 		}
 		compared++
-		name := fmt.Sprintf("%s %s %s, %.300s", r.APIVersion, r.Kind, slips[i].from.Name, slips[i].description)
-		switch {
+		switch kind := schema.KindOf(slip.APIVersion, slip.Kind); {
 		case refusal == "" && len(ours) > 0:
-			t.Errorf("false alarm: %s\n\t%s: %.300s", name, ours[0].Path, ours[0].Message)
+			t.Errorf("false alarm: %s\n\t%s: %.300s", slip, ours[0].Path, ours[0].Message)
 		case refusal != "" && len(ours) == 0:
-			t.Errorf("missed: %s\n\t%.400s", name, refusal)
-		case refusal != "":
-			refused++
-			changed, _, _ := strings.Cut(slips[i].description, ": ")
-			if len(ours) > 1 || !strings.HasPrefix(ours[0].Path, changed) && !strings.HasPrefix(changed, ours[0].Path+".") || strings.HasPrefix(changed, ours[0].Path+".") && strings.Contains(slips[i].description, "set to") {
-				var l []string
-				for _, o := range ours { l = append(l, fmt.Sprintf("%s: %.90s", o.Path, o.Message)) }
-				fmt.Printf("PLACE %.200s => %q\n", name, l)
+			t.Errorf("missed: %s\n\t%.400s", slip, refusal)
+		case refusal == "":
+			accepts[kind] = true
+		default:
+			refuses[kind] = true
+			if refused++; len(ours) == 1 {
+				single++
+			}
+			if slices.ContainsFunc(ours, func(one finding.Finding) bool { return isOnChange(slip, one) }) {
+				placed++
 			}
 		}
 	}
-	t.Logf("compared %d resources, of which both refused %d", compared, refused)
-	if refused < compared/5 || refused > compared*4/5 {
-		t.Errorf("the slips are one-sided")
+	kinds, err := sliptest.Catalog(t, dir).BuiltInKinds()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, kind := range kinds {
+		if !accepts[kind] || !refuses[kind] {
+			t.Errorf("%s is not covered: both accepted one: %t; both refused one: %t", kind, accepts[kind], refuses[kind])
+		}
+	}
+	t.Logf("compared %d of %d resources, of %d built-in kinds; both refused %d: %d with one finding, %d on the changed field", compared, len(slips), len(kinds), refused, single, placed)
+	// The rest break a rule between two fields, where either can be blamed.
+	if single*100 < refused*95 || placed*100 < refused*93 {
+		t.Error("too few slips give one finding, or one on the changed field")
 	}
 }

@@ -48,6 +48,9 @@ func (rev *review) explain(failures []custom.Failure) {
 			own = append(own, found)
 		}
 	}
+	if len(own) == 0 && !slices.ContainsFunc(all, func(found located) bool { return found.isWaived }) {
+		own = all // each was taken for the other's echo
+	}
 	for _, found := range own {
 		gap := rev.gapAbove(found.path)
 		sharesGap := func(other located) bool { return other.path.HasPrefix(gap) && !slices.Equal(other.path, found.path) }
@@ -92,6 +95,8 @@ func (rev *review) followsFromSlip(found located) bool {
 			if name := lost.path.String(); strings.Contains(name, "selector") || strings.Contains(name, "template.metadata") {
 				return true
 			}
+		case found.At == nil && !isUnknown && hangsOn(found, lost.path):
+			return true
 		case lost.path.HasPrefix(found.path), strings.Contains(found.Err.Detail, "compilation failed") && strings.Contains(lost.path.String(), "variables"):
 			return true
 		case slices.Equal(found.path[:depth], parent) && depth < len(found.path) && (isUnknown || found.Err.Type != field.ErrorTypeRequired):
@@ -150,6 +155,8 @@ func echoes(i int, all []located) bool {
 			if other.Rule == "" && other.path.HasPrefix(found.At) && (other.Err.Type == field.ErrorTypeDuplicate || strings.Contains(found.Rule, lastKey(other.path))) {
 				return true
 			}
+		case found.At == nil && hangsOn(found, other.path) && !hangsOn(other, found.path):
+			return true
 		case found.Err.Type == field.ErrorTypeDuplicate:
 			if other.Err.Type == field.ErrorTypeDuplicate && other.path.HasPrefix(found.path) {
 				return true
@@ -164,7 +171,7 @@ func echoes(i int, all []located) bool {
 			}
 		case found.Err.Type == field.ErrorTypeNotFound:
 			// The server forgets a volume that has any fault.
-			if strings.Contains(other.path.String(), "volumes[") && other.Err.Type != field.ErrorTypeNotFound {
+			if name := other.path.String(); (strings.Contains(name, "volumes[") || strings.HasSuffix(name, "].metadata.name")) && other.Err.Type != field.ErrorTypeNotFound {
 				return true
 			}
 		case found.At == nil && found.value == nil && found.Err.Type == field.ErrorTypeInvalid && other.path.HasPrefix(found.path) && len(found.path) > 0:
@@ -172,6 +179,25 @@ func echoes(i int, all []located) bool {
 		}
 	}
 	return false
+}
+
+// hangsOn reports whether a built-in kind's failure is about how its field goes with another, and so says nothing while that one is wrong.
+func hangsOn(found located, other manifest.Path) bool {
+	key, detail := lastKey(other), found.Err.Detail
+	isNamed := strings.Contains(detail, "`"+key+"`") || key != strings.ToLower(key) && strings.Contains(detail, key)
+	switch {
+	case len(other) < 2 || other[len(other)-1].IsIndex || found.path.HasPrefix(other):
+		return false
+	case found.path.String() == "metadata.name":
+		return isNamed || strings.Contains(detail, other.String())
+	case !slices.Equal(enclosing(found.path), enclosing(other)):
+		return false
+	case key == "type":
+		return found.Err.Type == field.ErrorTypeRequired || found.Err.Type == field.ErrorTypeForbidden || strings.Contains(detail, " only ")
+	case key == "kind":
+		return lastKey(found.path) == "listKind" && !found.isQuoted // its default
+	}
+	return isNamed
 }
 
 func (rev *review) word(found located) (finding.Rule, string) {
@@ -210,6 +236,8 @@ func (rev *review) word(found located) (finding.Rule, string) {
 		return finding.MissingField, fmt.Sprintf("missing required field %q: the default%s is not allowed here; it must be %s", name, rev.shown(found.path, value), oneOf(supportedValues(detail)))
 	case kind == field.ErrorTypeNotSupported && detail != "":
 		return finding.InvalidValue, rev.unsupported(found.path, value, supportedValues(detail))
+	case kind == field.ErrorTypeInvalid && found.isQuoted && choicesIn(detail) != nil:
+		return finding.InvalidValue, rev.unsupported(found.path, value, choicesIn(detail))
 	case kind == field.ErrorTypeNotFound:
 		return finding.InvalidValue, rev.notFound(found) + after(detail)
 	case kind == field.ErrorTypeDuplicate:

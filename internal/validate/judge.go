@@ -69,7 +69,7 @@ func (v *Validator) judge(ctx context.Context, r *manifest.Resource, kind *schem
 	case scope.Partial && kind.Style != schema.Generic:
 	case handler != nil:
 		refusals, warnings := handler.Create(ctx, rev.decoded, rev.namespace())
-		rev.explain(failuresOf(refusals))
+		rev.explainRefusals(handler, refusals)
 		rev.warn(warnings)
 	default:
 		if err := v.judgeBySchema(ctx, rev); err != nil {
@@ -91,6 +91,27 @@ func handlerOf(server *builtin.Server, kind *schema.Schema) *builtin.Kind {
 		return nil
 	}
 	return server.Kind(kind.Kind)
+}
+
+// explainRefusals makes warnings of the refusals that only a later release would give.
+func (rev *review) explainRefusals(handler *builtin.Kind, refusals field.ErrorList) {
+	var pinned, later field.ErrorList
+	for _, refusal := range refusals {
+		if handler.IsFromLaterRelease(refusal) {
+			later = append(later, refusal)
+		} else {
+			pinned = append(pinned, refusal)
+		}
+	}
+	rev.explain(failuresOf(pinned))
+	first := len(rev.problems)
+	rev.explain(failuresOf(later))
+	for i := first; i < len(rev.problems); i++ {
+		if problem := &rev.problems[i]; isError(*problem) {
+			problem.Severity = finding.Warning
+			problem.Message += fmt.Sprintf(" (%s stores this, but cannot act on it)", rev.schema.Origin)
+		}
+	}
 }
 
 func failuresOf(refusals field.ErrorList) []custom.Failure {

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -68,8 +69,43 @@ func (rev *review) externalName(text string) string {
 			"status.storedVersions", "spec.versions.storedVersions",
 		).Replace(text)
 	case "Secret":
-		if key, isData := strings.CutPrefix(text, "data["); isData && manifest.Get[any](rev.resource.Object, "stringData", strings.TrimSuffix(key, "]")) != nil {
-			return "stringData[" + key
+		plain := manifest.Get[map[string]any](rev.resource.Object, "stringData")
+		key, isData := strings.CutPrefix(text, "data")
+		if isData && plain != nil && (rev.resource.Object["data"] == nil || hasKey(plain, strings.Trim(key, "[]"))) {
+			return "stringData" + key
+		}
+	case "Node":
+		return strings.Replace(text, "metadata.taints", "spec.taints", 1)
+	case "StatefulSet":
+		text = rev.withoutClaimVolumes(text)
+	}
+	return strings.Replace(text, "spec.resources[storage]", "spec.resources.requests[storage]", 1)
+}
+
+// withoutClaimVolumes renumbers a StatefulSet's volumes. The server puts one for
+// each claim template first, and drops those that have such a template's name.
+func (rev *review) withoutClaimVolumes(text string) string {
+	const prefix = "spec.template.spec.volumes["
+	tail, isVolume := strings.CutPrefix(text, prefix)
+	number, rest, _ := strings.Cut(tail, "]")
+	index, err := strconv.Atoi(number)
+	if !isVolume || err != nil {
+		return text
+	}
+	var claims []string
+	for _, claim := range manifest.Get[[]any](rev.mended, "spec", "volumeClaimTemplates") {
+		claims = append(claims, manifest.Get[string](claim, "metadata", "name"))
+	}
+	if index -= len(slices.Compact(slices.Sorted(slices.Values(claims)))); index < 0 {
+		// Their order is random, and only a name can be wrong with them.
+		faulty := slices.IndexFunc(claims, func(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 })
+		return fmt.Sprintf("spec.volumeClaimTemplates[%d].metadata.name", max(faulty, 0))
+	}
+	for i, volume := range manifest.Get[[]any](rev.mended, "spec", "template", "spec", "volumes") {
+		if !slices.Contains(claims, manifest.Get[string](volume, "name")) {
+			if index--; index < 0 {
+				return prefix + strconv.Itoa(i) + "]" + rest
+			}
 		}
 	}
 	return text
@@ -198,7 +234,14 @@ func (rev *review) locate(failure custom.Failure, taken []located) located {
 		found.path = rev.mismatchedLabel(found.path)
 		return found
 	}
-	if found.value = scalarOf(failure.Err.BadValue); found.value == nil {
+	quoted := failure.Err.BadValue
+	if value := reflect.Indirect(reflect.ValueOf(quoted)); value.Kind() == reflect.Struct && strings.HasSuffix(value.Type().Name(), "Strategy") {
+		// For an unknown type of rollout, the server quotes the whole strategy.
+		if strategyType := value.FieldByName("Type"); strategyType.IsValid() {
+			found.path, quoted = found.path.Key("type"), strategyType.Interface()
+		}
+	}
+	if found.value = scalarOf(quoted); found.value == nil {
 		return found
 	}
 	written, isWritten := valueAt(rev.resource.Object, found.path)
@@ -209,7 +252,8 @@ func (rev *review) locate(failure custom.Failure, taken []located) located {
 		found.atKey, found.isQuoted = true, true
 		return found
 	}
-	if failure.At == nil && failure.Rule == "" && (failure.Err.Type != field.ErrorTypeNotSupported || isWritten || !isWhole) {
+	// A wrong type is quoted by its name, which is written nowhere.
+	if failure.At == nil && failure.Rule == "" && failure.Err.Type != field.ErrorTypeTypeInvalid && (failure.Err.Type != field.ErrorTypeNotSupported || isWritten || !isWhole) {
 		rev.search(&found, taken)
 	}
 	return found

@@ -124,6 +124,7 @@ func oneOf(allowed []string) string {
 
 var (
 	regexNoise  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`,? *(?: or )?regex used for validation is '.*?'\)`) })
+	choiceList  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^must be '\w+'(?:,? (?:or )?'\w+')+$`) })
 	quotedValue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`) })
 )
 
@@ -147,4 +148,12 @@ func supportedValues(detail string) []string {
 		values = append(values, value)
 	}
 	return values
+}
+
+// choicesIn returns the values of a detail that only lists them, such as "must be 'A' or 'B'", or nil.
+func choicesIn(detail string) []string {
+	if !choiceList().MatchString(detail) {
+		return nil
+	}
+	return supportedValues(strings.ReplaceAll(detail, "'", `"`))
 }

@@ -13,7 +13,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/repo"
 	"github.com/kubevet/kubevet/internal/schema"
 )
 
@@ -71,16 +73,69 @@ func sites(at site) []site {
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// Slip returns a copy of an object with one change, which may or may not be a
-// fault, and says what the change was. root, which may be nil, offers fields to add.
-func Slip(random *rand.Rand, object map[string]any, root *schema.Node) (changed map[string]any, description string) {
+// Slipped is a resource with one change, which may or may not be a fault.
+type Slipped struct {
+	*manifest.Resource
+	From *manifest.Resource
+	// At is the value that was changed or added to, and What the change.
+	At   manifest.Path
+	What string
+}
+
+func (s Slipped) String() string {
+	return fmt.Sprintf("%s %s %s, %s: %.300s", s.From.APIVersion, s.From.Kind, s.From.Name, s.At, s.What)
+}
+
+// Slip changes a copy of a resource. root, which may be nil, offers fields to add.
+func Slip(random *rand.Rand, from *manifest.Resource, root *schema.Node) Slipped {
 	for {
-		changed = runtime.DeepCopyJSON(object)
+		changed := runtime.DeepCopyJSON(from.Object)
 		at := pick(random, sites(site{value: changed, node: root})...)
 		if what := change(random, at); what != "" {
-			return changed, fmt.Sprintf("%s: %s", at.path, what)
+			return Slipped{manifest.NewResource(changed), from, at.path, what}
 		}
 	}
+}
+
+// Catalog opens the catalog of a folder, with no network.
+func Catalog(t testing.TB, dir string) *schema.Catalog {
+	t.Helper()
+	fetcher, err := fetch.New(fetch.Options{Offline: true, CacheDir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	catalog, err := schema.Open(t.Context(), schema.Options{Fetcher: fetcher, Tree: repo.Open(dir)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return catalog
+}
+
+// Many returns each fixture as it is and with seeded slips: each for a small one, and up to ten times that for a large one.
+func Many(t testing.TB, seed uint64, each int, fixtures, crds []*manifest.Resource) []Slipped {
+	t.Helper()
+	catalog, random := Catalog(t, t.TempDir()), rand.New(rand.NewPCG(seed, 1))
+	var slips []Slipped
+	for _, fixture := range fixtures {
+		schemas, err := catalog.Lookup(t.Context(), schema.KindOf(fixture.APIVersion, fixture.Kind), Definitions(crds))
+		if len(schemas) == 0 {
+			t.Fatalf("no schema for %s: %v", fixture.Kind, err)
+		}
+		slips = append(slips, Slipped{Resource: fixture, From: fixture, What: "unchanged"})
+		for range each * min(10, 1+len(fmt.Sprint(fixture.Object))/300) {
+			slips = append(slips, Slip(random, fixture, schemas[0].Root))
+		}
+	}
+	return slips
+}
+
+// Definitions returns what CRDs define.
+func Definitions(crds []*manifest.Resource) []*schema.Definition {
+	var definitions []*schema.Definition
+	for _, crd := range crds {
+		definitions = append(definitions, schema.FromResource(crd.Name, crd))
+	}
+	return definitions
 }
 
 // change returns "" when the slip that it drew does not suit the site.

@@ -189,6 +189,7 @@ spec:
           image: example.com/store:1
           ports: [{name: db, containerPort: 5432}]
           volumeMounts: [{name: data, mountPath: /data}]
+      volumes: [{name: settings, configMap: {name: store}}, {name: logs, hostPath: {path: /var/log}}]
   volumeClaimTemplates:
     - metadata: {name: data, labels: {app: store}}
       spec: {accessModes: [ReadWriteOnce], storageClassName: fast, resources: {requests: {storage: 10Gi}}}
