@@ -46,13 +46,28 @@ func holdsAny(text string, phrases ...string) bool {
 func dependsOnCluster(refusal string) bool {
 	return holdsAny(refusal, "failed to allocate IP", "provided port is not in the valid range", "not configured on this cluster", "not configured for dual-stack",
 		// Fields behind the gates that this server has on, and clusters have off.
-		"olumeAttributesClassName", "resources.claims", "spec.resourceClaims", "deviceSelector.selectors", "deviceSelector.deviceClassName")
+		"olumeAttributesClassName", "resources.claims", "spec.resourceClaims", "deviceSelector.selectors", "deviceSelector.deviceClassName") ||
+		strings.Contains(refusal, " Lease.") && holdsAny(refusal, "spec.preferredHolder", "spec.strategy") ||
+		strings.Contains(refusal, ".resource.k8s.io") && holdsAny(refusal, "taints[", "olerations")
 }
 
 // schemaAlone recognises the kinds for which the library has no strategy, and which so get fewer checks than the server makes.
 func schemaAlone(r *manifest.Resource) bool {
 	return strings.HasSuffix(r.Kind, "Review") || r.Kind == "Binding" || r.Kind == "StorageVersionMigration" ||
 		r.APIVersion == "resource.k8s.io/v1alpha3" && r.Kind != "DeviceTaintRule"
+}
+
+// isKnownToDiffer recognises the differences that docs/schemas.md lists.
+func isKnownToDiffer(slip sliptest.Slipped, refusal string, ours []finding.Finding) bool {
+	switch {
+	case refusal != "":
+		return schemaAlone(slip.From) && !strings.Contains(refusal, "cannot be handled as") ||
+			holdsAny(slip.Kind, "ReplicationController", "DeviceClass") && strings.Contains(refusal, "metadata.generateName")
+	case len(ours) == 0:
+		return false
+	}
+	return schemaAlone(slip.From) && (ours[0].Rule == finding.MissingField || strings.HasPrefix(ours[0].Path, "metadata.")) ||
+		ours[0].Message == "must be a string, not a list" && strings.HasPrefix(slip.What, "set to []")
 }
 
 // isOnChange reports whether a finding is on the changed value, inside it or, for a key that is gone, beside it.
@@ -81,7 +96,7 @@ func TestValidateAgreesWithCreates(t *testing.T) {
 		if slip.Kind == "Binding" && strings.HasPrefix(refusal, "404") {
 			refusal = "" // the server got as far as looking for the pod
 		}
-		if dependsOnCluster(refusal) || schemaAlone(slip.From) && refusal != "" && !holdsAny(refusal, "cannot be handled as") {
+		if dependsOnCluster(refusal) || isKnownToDiffer(slip, refusal, ours) {
 			continue
 		}
 		compared++
@@ -113,7 +128,7 @@ func TestValidateAgreesWithCreates(t *testing.T) {
 	}
 	t.Logf("compared %d of %d resources, of %d built-in kinds; both refused %d: %d with one finding, %d on the changed field", compared, len(slips), len(kinds), refused, single, placed)
 	// The rest break a rule between two fields, where either can be blamed.
-	if single*100 < refused*95 || placed*100 < refused*93 {
+	if single*100 < refused*95 || placed*100 < refused*96 {
 		t.Error("too few slips give one finding, or one on the changed field")
 	}
 }

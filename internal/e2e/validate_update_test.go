@@ -38,10 +38,12 @@ func namedChanges() []namedChange {
 		{"PersistentVolumeClaim/disk", "spec: {storageClassName: slow}", "spec.storageClassName"},
 		{"PersistentVolumeClaim/disk", "spec: {resources: {requests: {storage: 4Gi}}}", "spec.resources.requests.storage"},
 		{"PersistentVolumeClaim/disk", "spec: {resources: {requests: {storage: 16Gi}}}", ""},
+		{"PersistentVolumeClaim/disk", "spec: {dataSource: null}", ""},
 		{"ConfigMap/shop", "data: {mode: slow}", "data.mode"},
 		{"ConfigMap/shop", "immutable: false", "immutable"},
 		{"ConfigMap/shop", "metadata: {labels: {app: shop}}", ""},
 		{"Secret/sealed", "stringData: {word: other}", "stringData.word"},
+		{"Secret/sealed", "stringData: null", ""},
 		{"Secret/shop", "type: Opaque", "type"},
 		{"Secret/shop", "stringData: {password: other}", ""},
 		{"RoleBinding/reader", "roleRef: {name: writer}", "roleRef.name"},
@@ -171,8 +173,9 @@ func TestValidateAgreesWithUpdates(t *testing.T) {
 			continue // it could not even be created
 		}
 		refusal := server.apply(t, slip.Resource, "?dryRun=All&")
-		// Only a server-side apply refuses a repeated item.
-		if i >= len(named) && (dependsOnCluster(refusal) || holdsAny(refusal, "failed to create typed patch object")) {
+		// Only a server-side apply refuses a repeated item, makes null of an emptied map, or drops the server's annotations with ours.
+		isOfApply := holdsAny(refusal, "failed to create typed patch object", `must be of type object: "null"`, "AppArmor annotations")
+		if i >= len(named) && (isOfApply || dependsOnCluster(refusal) || strings.Contains(slip.APIVersion, "resource.k8s.io") && holdsAny(slip.What, "taints", "tolerations")) {
 			continue
 		}
 		switch compared++; {

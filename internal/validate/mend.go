@@ -118,7 +118,10 @@ func (rev *review) mendField(found slip) (wasMended bool) {
 	switch names := found.node.FieldNames(); {
 	case len(guesses) > 0:
 		message += "; " + guesses[0].hint
-		rev.guessed = append(rev.guessed, guesses[0].path)
+		// What is written there already answers for itself.
+		if rev.written(guesses[0].path) == nil {
+			rev.guessed = append(rev.guessed, guesses[0].path)
+		}
 	case len(names) > 0 && len(names) <= mostListed:
 		message += "; the fields here are " + strings.Join(names, ", ")
 	}

@@ -171,7 +171,7 @@ func (k *Kind) decode(ctx context.Context, object map[string]any, namespace stri
 
 func (k *Kind) prepare(ctx context.Context, internal runtime.Object) (warnings []string, refusals field.ErrorList) {
 	if warnings, refusals = k.server.beginService(ctx, internal, nil); refusals == nil {
-		k.strategy.PrepareForCreate(ctx, internal)
+		k.prepareForCreate(ctx, internal)
 	}
 	return warnings, refusals
 }

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/kubernetes/pkg/apis/core"
+
+	"github.com/kubevet/kubevet/internal/manifest"
 )
 
 // Update returns what the server would refuse in applying object over old,
@@ -23,6 +25,7 @@ func (k *Kind) Update(ctx context.Context, oldKind *Kind, old, object map[string
 		return nil
 	}
 	assumeAssigned(stored, updated)
+	keepDerived(stored, updated, old, object)
 	if _, refusals := oldKind.prepare(oldCtx, stored); refusals != nil {
 		return nil
 	}
@@ -63,6 +66,41 @@ func assumeAssigned(stored, updated runtime.Object) {
 		if stored.Spec.StorageClassName == nil {
 			stored.Spec.StorageClassName = updated.(*core.PersistentVolumeClaim).Spec.StorageClassName
 		}
+	}
+}
+
+// keepDerived keeps what the server worked out from the old manifest. An apply does not take that away.
+func keepDerived(stored, updated runtime.Object, old, object map[string]any) {
+	switch stored := stored.(type) {
+	case *core.Secret:
+		secret := updated.(*core.Secret)
+		for key := range manifest.Get[map[string]any](old, "stringData") {
+			if manifest.Get[any](object, "stringData", key) == nil && manifest.Get[any](object, "data", key) == nil {
+				if secret.Data == nil {
+					secret.Data = map[string][]byte{}
+				}
+				secret.Data[key] = stored.Data[key]
+			}
+		}
+	case *core.PersistentVolumeClaim:
+		// The server copies either source into the other.
+		was, is := &stored.Spec, &updated.(*core.PersistentVolumeClaim).Spec
+		if is.DataSource == nil && is.DataSourceRef == nil && (was.DataSource == nil || was.DataSourceRef == nil) {
+			is.DataSource, is.DataSourceRef = was.DataSource, was.DataSourceRef
+		}
+	case *core.Pod:
+		// The default pull policy hangs on the image's tag.
+		keep := func(name string, was, is []core.Container) {
+			for i := range min(len(was), len(is)) {
+				policy := manifest.Keys("spec", name).Index(i).Key("imagePullPolicy")
+				_, oldSteps := policy.Follow(old)
+				if _, steps := policy.Follow(object); max(oldSteps, steps) < len(policy) {
+					is[i].ImagePullPolicy = was[i].ImagePullPolicy
+				}
+			}
+		}
+		keep("containers", stored.Spec.Containers, updated.(*core.Pod).Spec.Containers)
+		keep("initContainers", stored.Spec.InitContainers, updated.(*core.Pod).Spec.InitContainers)
 	}
 }
 
