@@ -13,9 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/manifest"
-	"github.com/kubevet/kubevet/internal/repo"
 	"github.com/kubevet/kubevet/internal/schema"
 )
 
@@ -95,20 +93,6 @@ func Slip(random *rand.Rand, from *manifest.Resource, root *schema.Node) Slipped
 			return Slipped{manifest.NewResource(changed), from, at.path, what}
 		}
 	}
-}
-
-// Catalog opens the catalog of a folder, with no network.
-func Catalog(t testing.TB, dir string) *schema.Catalog {
-	t.Helper()
-	fetcher, err := fetch.New(fetch.Options{Offline: true, CacheDir: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	catalog, err := schema.Open(t.Context(), schema.Options{Fetcher: fetcher, Tree: repo.Open(dir)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return catalog
 }
 
 // Many returns each fixture as it is and with seeded slips: each for a small one, and up to ten times that for a large one.

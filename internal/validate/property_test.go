@@ -1,0 +1,60 @@
+package validate
+
+import (
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubevet/kubevet/internal/schema"
+	"github.com/kubevet/kubevet/internal/validate/sliptest"
+)
+
+// summary is a verdict without the name of its schema.
+func summary(verdict Verdict) string {
+	text := fmt.Sprint(verdict.Outcome, verdict.ClusterScoped, verdict.Err)
+	for _, problem := range verdict.Problems {
+		text += fmt.Sprintf("\n%s %s %s: %s", problem.Severity, problem.Rule, problem.Path, problem.Message)
+	}
+	return text
+}
+
+func TestCatalogGivesTheVerdictOfItsCRD(t *testing.T) {
+	crds := sliptest.Load(t, "testdata/custom/crd.yaml")
+	root, definitions := t.TempDir(), sliptest.Definitions(crds)
+	repository := func() (deployed, other []*schema.Definition) { return definitions, nil }
+	if _, err := sliptest.CatalogWithPins(t).WithRepository(repository).Export(t.Context(), schema.ExportOptions{Out: filepath.Join(root, "schemas")}); err != nil {
+		t.Fatal(err)
+	}
+	byCRD, byCatalog := New(sliptest.Catalog(t, t.TempDir()).WithRepository(repository), Options{}), New(sliptest.Catalog(t, root), Options{})
+	outcomes := map[Outcome]int{}
+	for _, slip := range sliptest.Many(t, 1, 400, sliptest.Load(t, "testdata/custom/widgets.yaml"), crds) {
+		want, got := byCRD.Create(t.Context(), slip.Resource, Scope{}), byCatalog.Create(t.Context(), slip.Resource, Scope{})
+		if outcomes[want.Outcome]++; summary(got) != summary(want) {
+			t.Errorf("%s\nthe catalog gives %s\nthe CRD gives %s", slip, summary(got), summary(want))
+		}
+	}
+	if outcomes[Valid] < 100 || outcomes[Invalid] < 100 || outcomes[Unchecked] > 0 {
+		t.Errorf("the slips are one-sided: %v", outcomes)
+	}
+}
+
+// Targets share resources and the validator remembers what passed, so neither may show in a verdict.
+func TestJudgingChangesNothing(t *testing.T) {
+	crds := sliptest.Load(t, "testdata/custom/crd.yaml")
+	fixtures := append(sliptest.Load(t, "testdata/builtin/*.yaml"), sliptest.Load(t, "testdata/custom/widgets.yaml")...)
+	validator, scope := New(sliptest.Catalog(t, t.TempDir()), Options{}), Scope{CRDs: sliptest.Definitions(crds)}
+	for _, slip := range sliptest.Many(t, 2, 8, fixtures, crds) {
+		before := runtime.DeepCopyJSON(slip.Object)
+		first := summary(validator.Create(t.Context(), slip.Resource, scope))
+		validator.Update(t.Context(), slip.From, slip.Resource, scope)
+		if again := summary(validator.Create(t.Context(), slip.Resource, scope)); again != first {
+			t.Errorf("%s\nfirst %s\nthen %s", slip, first, again)
+		}
+		if !reflect.DeepEqual(slip.Object, before) {
+			t.Errorf("%s: the resource was changed", slip)
+		}
+	}
+}
