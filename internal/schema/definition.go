@@ -137,7 +137,7 @@ type crdVersion struct {
 }
 
 func (v crdVersion) schema(origin string) *Schema {
-	return &Schema{Traits: v.Traits, Origin: origin, Root: new(document).node(v.Keywords, false)}
+	return &Schema{Traits: v.Traits, Origin: origin, Root: (&document{closes: closesAll}).node(v.Keywords, false)}
 }
 
 func servedVersions(crd map[string]any) []crdVersion {
