@@ -198,15 +198,19 @@ func withoutStrangers(found []candidate, name string) []candidate {
 	return slices.DeleteFunc(found, func(c candidate) bool { return c.spot.role == kustomize.Manifests && !isOwn(c) })
 }
 
-// anywhere finds the value in any field of any resource.
+// anywhere finds the value in any field of any resource, or in a generator's literal.
 func (s *subject) anywhere(q *inquiry) []candidate {
 	var found []candidate
 	for order, at := range s.spots(mentioning(q.text)) {
-		if holds(at.value, q.text) {
-			c := at.asValue(at.text(), fitsAnywhere+q.nearness(at.path()), true)
-			c.order = order
-			found = append(found, c)
+		needle := at.text()
+		if _, literal, _ := strings.Cut(needle, "="); at.role == kustomize.Settings && strings.Trim(literal, `"'`) == q.text {
+			needle = q.text
+		} else if !holds(at.value, q.text) {
+			continue
 		}
+		c := at.asValue(needle, fitsAnywhere+q.nearness(at.path()), true)
+		c.order = order
+		found = append(found, c)
 	}
 	return found
 }

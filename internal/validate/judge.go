@@ -137,10 +137,12 @@ func (v *Validator) judgeBySchema(ctx context.Context, rev *review) error {
 		failures = append(failures, more...)
 	}
 	rev.explain(failures)
-	if rev.schema.JSONSchema != nil {
-		rev.explainViolations(rev.schema.JSONSchema.Validate(object))
+	if rev.schema.JSONSchema == nil {
+		return nil
 	}
-	return nil
+	violations, err := rev.schema.JSONSchema.Validate(object)
+	rev.explainViolations(violations)
+	return err
 }
 
 // asStored returns the object as the schema's rules see it, and what is wrong with its metadata.

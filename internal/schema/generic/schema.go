@@ -1,6 +1,7 @@
 package generic
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strconv"
@@ -16,7 +17,12 @@ import (
 )
 
 // Schema is a compiled JSON Schema.
-type Schema struct{ compiled *jsonschema.Schema }
+type Schema struct {
+	// kubeconform gives the verdict, unless the schema refers to others.
+	kubeconform *kubeconform
+	// compiled finds the fields at fault, of which kubeconform keeps only the outermost, as text.
+	compiled *jsonschema.Schema
+}
 
 // Loader returns the decoded schema at an address that another refers to.
 type Loader func(address string) (any, error)
@@ -26,6 +32,16 @@ func (l Loader) Load(address string) (any, error) { return l(address) }
 
 // Compile compiles the schema found at an address. One that names no draft is read as draft 4.
 func Compile(address string, keywords map[string]any, load Loader) (*Schema, error) {
+	// Under a name that nothing can refer to, only a self-contained schema compiles without loading.
+	alone, err := compile("file:///"+rand.Text(), keywords, func(string) (any, error) { return nil, errors.ErrUnsupported })
+	if err == nil {
+		return &Schema{&kubeconform{keywords: keywords}, alone}, nil
+	}
+	compiled, err := compile(address, keywords, load)
+	return &Schema{compiled: compiled}, err
+}
+
+func compile(address string, keywords map[string]any, load Loader) (*jsonschema.Schema, error) {
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft4)
 	compiler.UseLoader(load)
@@ -38,11 +54,7 @@ func Compile(address string, keywords map[string]any, load Loader) (*Schema, err
 	if err := compiler.AddResource(address, keywords); err != nil {
 		return nil, err
 	}
-	compiled, err := compiler.Compile(address)
-	if err != nil {
-		return nil, err
-	}
-	return &Schema{compiled}, nil
+	return compiler.Compile(address)
 }
 
 // Violation is one way in which a value breaks a schema.
@@ -56,12 +68,17 @@ type Violation struct {
 }
 
 // Validate returns the innermost causes of an object's failure, if any.
-func (s *Schema) Validate(object map[string]any) []Violation {
+func (s *Schema) Validate(object map[string]any) ([]Violation, error) {
+	if s.kubeconform != nil {
+		if isValid, err := s.kubeconform.accepts(object); isValid || err != nil {
+			return nil, err
+		}
+	}
 	failure, failed := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(object))
 	if !failed {
-		return nil
+		return nil, nil
 	}
-	return violations(failure, object)
+	return violations(failure, object), nil
 }
 
 func violations(failure *jsonschema.ValidationError, object map[string]any) []Violation {

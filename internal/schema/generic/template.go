@@ -1,8 +1,8 @@
-// Package generic handles kinds known only by a JSON Schema, as kubeconform
-// does: with its templates, its validator and its settings.
+// Package generic handles kinds known only by a JSON Schema, with kubeconform's
+// templates and its validator.
 //
-// kubeconform's own entry point is not used, because it reads any file and
-// fetches any URL that a schema names, and takes a broken schema for a missing one.
+// Schemas are loaded and compiled here first, because kubeconform reads any file
+// and fetches any URL that a schema names, and takes a broken schema for a missing one.
 package generic
 
 import (
