@@ -1,28 +1,45 @@
 package cli
 
 import (
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
-// headroom is the garbage that may pile up between two collections, at the least.
-const headroom = 96 << 20
+const (
+	smallHeap = 96 << 20
+	// largeHeap keeps the whole process, its mapped code included, under 300 MiB.
+	largeHeap = 166 << 20
+	// The collector's paces, as GOGC gives them. At hurried, a heap past its limit is long overdue.
+	off, hurried = -1, 30
+)
 
-// paceCollector keeps the collector from running every few megabytes. A check
-// makes much garbage and keeps little, and Go's default pace, which waits only
-// for the heap to double, would spend a third of the time collecting.
+// heapLimit is the size at which the heap is next collected.
+func heapLimit(live uint64) uint64 { return max(min(4*live, largeHeap), smallHeap, live*3/2) }
+
+// paceCollector lets garbage pile up, and then has every processor collect it at
+// once. A check makes much garbage and keeps little. At Go's own pace the
+// collector would run a third of the time, slowing each write of a pointer.
 func paceCollector(process Process) {
 	if process.getenv("GOGC") != "" {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	var adjust func(struct{})
-	adjust = func(struct{}) {
-		const smallestHeap = 4 << 20 // what the runtime scales before its first collection
-		metrics.Read(live)
-		debug.SetGCPercent(max(50, int(100*headroom/max(live[0].Value.Uint64(), smallestHeap))))
-		runtime.AddCleanup(new([32]byte), adjust, struct{}{}) // runs after the next collection
-	}
-	adjust(struct{}{})
+	debug.SetGCPercent(off)
+	go func() {
+		samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
+		var allocatedBefore, cyclesBefore uint64
+		isCollecting := false
+		for range time.Tick(4 * time.Millisecond) {
+			metrics.Read(samples)
+			live, allocated, cycles := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64()
+			switch {
+			case cycles != cyclesBefore:
+				debug.SetGCPercent(off)
+				allocatedBefore, cyclesBefore, isCollecting = allocated, cycles, false
+			case !isCollecting && live+allocated-allocatedBefore > heapLimit(live):
+				debug.SetGCPercent(hurried)
+				isCollecting = true
+			}
+		}
+	}()
 }

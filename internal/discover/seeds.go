@@ -147,7 +147,7 @@ func (l *layout) roots() []string {
 // standalone lists the files that could hold manifests and pass the test, each under its real name.
 func (x *Index) standalone(keep func(name string) bool) []string {
 	var names []string
-	seen, named := map[string]bool{}, map[string]bool{}
+	named := map[string]bool{}
 	for _, name := range x.paths {
 		named[name] = true
 	}
@@ -155,11 +155,15 @@ func (x *Index) standalone(keep func(name string) bool) []string {
 		if !isYAML(name) && !named[name] || x.isHidden(name) || !keep(name) {
 			continue
 		}
-		if real := resolved(x.Tree, name); !seen[real] && (real == name || keep(real)) && !x.Tree.IsDir(real) {
-			names, seen[real] = append(names, real), true
+		real, kind, err := x.Tree.Resolve(name)
+		if err != nil || real == name {
+			names = append(names, name)
+		} else if keep(real) && !kind.IsDir() {
+			names = append(names, real)
 		}
 	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (l *layout) looseTarget(name string) *Target {
@@ -194,11 +198,14 @@ func isScaffolding(name string) bool {
 }
 
 func fileTarget(name, why string) *Target {
-	return &Target{
-		Name: name, Path: name, Why: why,
-		Recipe: recipe.Recipe{Files: []string{name}},
-		Inputs: Inputs{Files: []kustomize.Input{{Name: name, Role: kustomize.Manifests}}},
-	}
+	// One allocation, as there may be a hundred thousand for the collector to visit.
+	all := &struct {
+		target Target
+		files  [1]string
+		inputs [1]kustomize.Input
+	}{files: [1]string{name}, inputs: [1]kustomize.Input{{Name: name, Role: kustomize.Manifests}}}
+	all.target = Target{Name: name, Path: name, Why: why, Recipe: recipe.Recipe{Files: all.files[:]}, Inputs: Inputs{Files: all.inputs[:]}}
+	return &all.target
 }
 
 func kustomizeRecipe(dir string) recipe.Recipe {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
@@ -50,6 +51,13 @@ func (l *lister) list(prefix string, patterns []pattern, inIgnored bool) {
 		text, _ := l.tree.ReadFile(prefix + ".gitignore") // an unreadable one ignores nothing
 		patterns = slices.Concat(patterns, parsePatterns(prefix, text))
 	}
+	// The tree keeps its listings, so those of the next level can be read side by side.
+	parallel.Map(slices.DeleteFunc(slices.Clone(entries), func(entry repo.Entry) bool {
+		return !entry.Type.IsDir() || inIgnored || isIgnored(patterns, prefix+entry.Name, entry)
+	}), func(dir repo.Entry) error {
+		_, err := l.tree.List(prefix + dir.Name)
+		return err
+	})
 	for _, entry := range entries {
 		name := prefix + entry.Name
 		ignored := inIgnored || isIgnored(patterns, name, entry)

@@ -25,6 +25,7 @@ func MapN[In, Out any](n int, items []In, work func(In) Out) []Out {
 		group.Go(func() {
 			for i := int(next.Add(1)) - 1; i < len(items); i = int(next.Add(1)) - 1 {
 				results[i] = work(items[i])
+				runtime.Gosched() // with every processor busy, timers would be up to 20 ms late
 			}
 		})
 	}

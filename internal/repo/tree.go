@@ -210,6 +210,9 @@ func (t *Tree) ReadFile(name string) ([]byte, error) {
 }
 
 func (t *Tree) read(name string) ([]byte, error) {
+	if data, isKept := t.disk.recall(name); isKept && t.edits == nil {
+		return data, nil
+	}
 	resolved, kind, err := t.resolve(name)
 	if err != nil {
 		return nil, err

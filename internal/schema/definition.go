@@ -2,13 +2,9 @@ package schema
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
-
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -17,8 +13,6 @@ import (
 const (
 	crdKind       = "CustomResourceDefinition"
 	crdAPIVersion = "apiextensions.k8s.io/v1"
-	// cacheFrom is the size at which reading a cached digest beats parsing the YAML.
-	cacheFrom = 8 << 10
 )
 
 // Definition is one CustomResourceDefinition. Its schemas are parsed on demand.
@@ -183,31 +177,16 @@ func (d *Definition) versions() ([]crdVersion, error) {
 // served returns the schema of each served version. The cache may be nil.
 func (d *Definition) served(cache *fetch.Client) ([]*Schema, error) {
 	d.load.Do(func() {
-		var versions []crdVersion
+		var parsed crdDigest
 		if cache == nil || len(d.text) < cacheFrom {
-			versions, d.err = d.versions()
+			parsed.Versions, d.err = d.versions()
 		} else {
-			versions, d.err = d.cachedVersions(cache)
+			parsed, d.err = d.digest(cache)
 		}
-		for _, version := range versions {
-			d.schemas = append(d.schemas, version.schema(d.Origin))
+		shared := &document{closes: closesAll, definitions: parsed.Parts, isAcyclic: true}
+		for _, version := range parsed.Versions {
+			d.schemas = append(d.schemas, &Schema{Traits: version.Traits, Origin: d.Origin, Root: shared.node(version.Keywords, false)})
 		}
 	})
 	return d.schemas, d.err
-}
-
-func (d *Definition) cachedVersions(cache *fetch.Client) (versions []crdVersion, err error) {
-	digest, err := cache.Derived(fmt.Sprintf("crd-1-%x", sha256.Sum256(d.text)), func() ([]byte, error) {
-		if versions, err = d.versions(); err != nil {
-			return nil, err
-		}
-		for i := range versions {
-			versions[i].Keywords = withoutProse(versions[i].Keywords, place{})
-		}
-		return json.Marshal(versions)
-	})
-	if err == nil && versions == nil {
-		err = utiljson.Unmarshal(digest, &versions)
-	}
-	return versions, err
 }

@@ -35,9 +35,9 @@ type Node struct {
 	// Embedded marks an object that has its own apiVersion, kind and metadata.
 	Embedded              bool
 	Nullable, IntOrString bool
-	// Named marks a definition reached by reference, which may contain itself.
-	Named   bool
-	Default any
+	// MayRecur marks a definition reached by reference, which may contain itself.
+	MayRecur bool
+	Default  any
 	// Keywords is the schema as it was written. It must not be changed.
 	Keywords map[string]any
 
@@ -110,6 +110,8 @@ func (n *Node) expanded() *Node {
 type document struct {
 	definitions map[string]json.RawMessage
 	named       sync.Map
+	// isAcyclic says that no definition contains itself.
+	isAcyclic bool
 	// closes says which objects refuse the fields they do not list.
 	closes closing
 }
@@ -159,7 +161,7 @@ func (d *document) definition(name string) *Node {
 		keywords = map[string]any{keyPreserve: true}
 	}
 	node := d.node(keywords, false)
-	node.Named = true
+	node.MayRecur = !d.isAcyclic
 	stored, _ := d.named.LoadOrStore(name, node)
 	return stored.(*Node)
 }

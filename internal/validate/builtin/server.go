@@ -7,13 +7,11 @@ package builtin
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	apiextensionsinstall "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/install"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -26,10 +24,6 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage/names"
-	"k8s.io/apiserver/pkg/util/compatibility"
-	"k8s.io/apiserver/pkg/util/feature"
-	basecompatibility "k8s.io/component-base/compatibility"
-	"k8s.io/klog/v2"
 	apiregistrationinstall "k8s.io/kube-aggregator/pkg/apis/apiregistration/install"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	"k8s.io/kubernetes/pkg/capabilities"
@@ -49,17 +43,10 @@ type Server struct {
 	kinds sync.Map
 }
 
-// New sets the libraries, CEL among them, as near to a release as they can come.
+// New returns the server of a release.
 func New(release *version.Version) (*Server, error) {
-	effective, gates := compatibility.DefaultComponentGlobalsRegistry.ComponentGlobalsOrRegister(
-		basecompatibility.DefaultKubeComponent, compatibility.DefaultBuildEffectiveVersion(), feature.DefaultMutableFeatureGate)
-	emulated := version.MajorMinor(1, min(release.Minor(), effective.BinaryVersion().Minor()))
-	if !gates.EmulationVersion().EqualTo(emulated) {
-		klog.SetLogger(logr.Discard())
-		effective.SetEmulationVersion(emulated)
-		if err := gates.SetEmulationVersion(emulated); err != nil {
-			return nil, fmt.Errorf("emulating Kubernetes %s: %w", emulated, err)
-		}
+	if err := emulate(release); err != nil {
+		return nil, err
 	}
 	// Whether privileged pods are allowed is a flag of the cluster, and nearly always set.
 	capabilities.Setup(true, 0)

@@ -25,7 +25,8 @@ const (
 	keyRules    = "x-kubernetes-validations"
 	keyListType = "x-kubernetes-list-type"
 	// keyedName is the field that a list is put under, since the library only takes objects.
-	keyedName = "list"
+	keyedName         = "list"
+	longestRemembered = 64
 )
 
 // checks are the validators of one node, leaving out those of the nodes below it.
@@ -34,6 +35,8 @@ type checks struct {
 	err      error
 	required []string
 	keywords validation.SchemaCreateValidator
+	// soundTexts holds short strings that the keywords have taken, as most recur.
+	soundTexts sync.Map
 	// choices names the fields that tell the branches of a oneOf or an anyOf apart.
 	choices []string
 	// shallow is the node without its children. keyed wraps a list whose items must differ.
@@ -110,9 +113,20 @@ func propsOf(keywords map[string]any) (*apiextensions.JSONSchemaProps, error) {
 
 // judge runs the node's keywords, and words the errors without the paths that the library puts in them.
 func (c *checks) judge(value any) field.ErrorList {
+	text, isText := value.(string)
+	isShort := isText && len(text) <= longestRemembered
+	if isShort {
+		if _, isSound := c.soundTexts.Load(text); isSound {
+			return nil
+		}
+	}
+	refusals := validation.ValidateCustomResource(nil, value, c.keywords)
+	if isShort && len(refusals) == 0 {
+		c.soundTexts.Store(text, nil)
+	}
 	var errs field.ErrorList
 	choice := ""
-	for _, err := range validation.ValidateCustomResource(nil, value, c.keywords) {
+	for _, err := range refusals {
 		switch _, detail, hasPath := strings.Cut(err.Detail, "in body "); {
 		case hasPath:
 			err.Detail = detail
@@ -183,7 +197,7 @@ func shallowStructural(node *schema.Node) *structuralschema.Structural {
 func structural(node *schema.Node, decorate func(*schema.Node, *structuralschema.Structural)) *structuralschema.Structural {
 	converted := shallowStructural(node)
 	child := func(below *schema.Node) *structuralschema.Structural {
-		if below.Named { // it may contain itself, and no CRD has one
+		if below.MayRecur { // no CRD has such a node
 			return shallowStructural(below)
 		}
 		return structural(below, decorate)
