@@ -62,3 +62,8 @@ func ServerSide(r *manifest.Resource, syncOptions []string) bool {
 	return hasOption(r, syncOptions, "ServerSideApply=true") &&
 		!hasOption(r, nil, "ServerSideApply=false") && !hasOption(r, syncOptions, "Replace=true")
 }
+
+// KeepsCopy reports whether a sync stores the whole resource in one of its own annotations, as a client-side apply does.
+func KeepsCopy(r *manifest.Resource, syncOptions []string) bool {
+	return !ServerSide(r, syncOptions) && !hasOption(r, syncOptions, "Replace=true")
+}

@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/finding"
@@ -71,7 +68,7 @@ func (x *examination) judge(ctx context.Context, item render.Item, result *judge
 		return
 	}
 	first := len(result.issues)
-	for _, problem := range slices.Concat(verdict.Problems, repeatedKeys(item), badDestination(scope, verdict)) {
+	for _, problem := range slices.Concat(verdict.Problems, repeatedKeys(item), badDestination(scope, verdict), x.tooLargeToApply(item)) {
 		if problem, counts := x.weigh(item, problem); counts {
 			result.issues = append(result.issues, issue{Item: item, Problem: problem})
 		}
@@ -150,25 +147,6 @@ func (e *examiner) create(ctx context.Context, item render.Item, scope validate.
 		key.crds += fmt.Sprintf("%p", crd)
 	}
 	return e.verdicts.Get(key, func() validate.Verdict { return e.validator.Create(ctx, item.Resource, scope) })
-}
-
-// weigh adjusts a problem to the way the target is deployed.
-func (x *examination) weigh(item render.Item, problem validate.Problem) (weighed validate.Problem, counts bool) {
-	sync := x.target.Sync()
-	if problem.Rule == finding.UnknownField && argocd.Unvalidated(item.Resource, sync.Options) && !argocd.ServerSide(item.Resource, sync.Options) {
-		problem.Severity = finding.Warning
-		problem.Message += " (with Validate=false the cluster drops it)"
-	}
-	return problem, !(problem.Rule == finding.MissingField && sync.IsPatchedLater) && !(problem.Severity == finding.Notice && x.target.IsFragment)
-}
-
-// badDestination reports a deployer's namespace that cannot exist, for a resource that would land in it.
-func badDestination(scope validate.Scope, verdict validate.Verdict) []validate.Problem {
-	if scope.Namespace == "" || verdict.ClusterScoped || strings.ContainsAny(scope.Namespace, "$<{") || len(validation.IsDNS1123Label(scope.Namespace)) == 0 {
-		return nil
-	}
-	return []validate.Problem{{Severity: finding.Error, Rule: finding.InvalidValue, Path: manifest.Keys("metadata", "namespace"),
-		Message: fmt.Sprintf("the destination %q is no namespace's name: at most 63 lower-case letters, digits and dashes", scope.Namespace)}}
 }
 
 // repeatedKeys reports the keys that a template printed twice. That is an

@@ -153,7 +153,7 @@ func (c *checkout) configure(tree *repo.Tree) (check.Settings, error) {
 		file, err = os.ReadFile(typed.ConfigFile)
 	}
 	// A change may be what adds the file.
-	if isOptional := typed.ConfigFile == "" || tree != c.Tree; err != nil && !(isOptional && errors.Is(err, fs.ErrNotExist)) {
+	if isOptional := typed.ConfigFile == "" || tree != c.Tree; err != nil && (!isOptional || !errors.Is(err, fs.ErrNotExist)) {
 		return check.Settings{}, err
 	}
 	settings := check.Settings{ConfigName: name}

@@ -92,8 +92,8 @@ func (x *Index) Names(dir string) []string {
 }
 
 func (n *node) add(tree *repo.Tree, input kustomize.Input) {
-	real, _, err := tree.Resolve(input.Name)
-	if real != input.Name {
+	actual, _, err := tree.Resolve(input.Name)
+	if actual != input.Name {
 		n.MayRead = append(n.MayRead, input.Name)
 	}
 	entry := BrokenEntry{File: n.file, Entry: input.Entry, Rule: finding.BuildFailed}
@@ -104,11 +104,11 @@ func (n *node) add(tree *repo.Tree, input kustomize.Input) {
 		entry.Rule, entry.Message = finding.OutsideRepository, fmt.Sprintf("%s leads outside the repository", input.Entry)
 	case err != nil:
 		entry.Message = err.Error()
-	case input.Role == kustomize.Base && kustomize.FileIn(tree, real) == "":
-		n.MayRead = append(n.MayRead, real)
+	case input.Role == kustomize.Base && kustomize.FileIn(tree, actual) == "":
+		n.MayRead = append(n.MayRead, actual)
 		entry.Message = fmt.Sprintf("the folder %s has no kustomization.yaml", input.Name)
 	default:
-		input.Name = real
+		input.Name = actual
 		n.Inputs = append(n.Inputs, input)
 		return
 	}
@@ -117,8 +117,8 @@ func (n *node) add(tree *repo.Tree, input kustomize.Input) {
 
 // resolved gives the name under which git knows a file or folder.
 func resolved(tree *repo.Tree, name string) string {
-	if real, _, err := tree.Resolve(name); err == nil {
-		return real
+	if actual, _, err := tree.Resolve(name); err == nil {
+		return actual
 	}
 	return name
 }

@@ -111,7 +111,8 @@ func (l *layout) seeds() (targets []*Target, unusedComponents []string) {
 		target.IsFragment = isScaffolding(target.Path)
 	}
 	loose := l.index.standalone(func(name string) bool {
-		return !l.isUsed[name] && !l.isChartSource(name) && !(kustomize.IsFile(name) && l.isKustomization[path.Dir(name)])
+		isKustomization := kustomize.IsFile(name) && l.isKustomization[path.Dir(name)]
+		return !l.isUsed[name] && !l.isChartSource(name) && !isKustomization
 	})
 	return append(targets, parallel.Map(loose, l.looseTarget)...), unusedComponents
 }
@@ -155,11 +156,11 @@ func (x *Index) standalone(keep func(name string) bool) []string {
 		if !isYAML(name) && !named[name] || x.isHidden(name) || !keep(name) {
 			continue
 		}
-		real, kind, err := x.Tree.Resolve(name)
-		if err != nil || real == name {
+		actual, kind, err := x.Tree.Resolve(name)
+		if err != nil || actual == name {
 			names = append(names, name)
-		} else if keep(real) && !kind.IsDir() {
-			names = append(names, real)
+		} else if keep(actual) && !kind.IsDir() {
+			names = append(names, actual)
 		}
 	}
 	slices.Sort(names)

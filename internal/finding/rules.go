@@ -14,22 +14,23 @@ const (
 
 // Rules about one resource.
 const (
-	UnknownField   Rule = "unknown-field"
-	WrongType      Rule = "wrong-type"
-	MissingField   Rule = "missing-field"
-	InvalidValue   Rule = "invalid-value"
-	CELRule        Rule = "cel-rule"
-	UnknownKind    Rule = "unknown-kind"
-	RemovedAPI     Rule = "removed-api"
-	UnservedAPI    Rule = "unserved-api"
-	Deprecated     Rule = "deprecated"
-	ServerWarning  Rule = "server-warning"
-	RejectedKind   Rule = "rejected-kind"
-	NoSchema       Rule = "no-schema"
-	BrokenSchema   Rule = "broken-schema"
-	Placeholder    Rule = "placeholder"
-	ImmutableField Rule = "immutable-field"
-	PodSecurity    Rule = "pod-security"
+	UnknownField    Rule = "unknown-field"
+	WrongType       Rule = "wrong-type"
+	MissingField    Rule = "missing-field"
+	InvalidValue    Rule = "invalid-value"
+	CELRule         Rule = "cel-rule"
+	UnknownKind     Rule = "unknown-kind"
+	RemovedAPI      Rule = "removed-api"
+	UnservedAPI     Rule = "unserved-api"
+	Deprecated      Rule = "deprecated"
+	ServerWarning   Rule = "server-warning"
+	RejectedKind    Rule = "rejected-kind"
+	NoSchema        Rule = "no-schema"
+	BrokenSchema    Rule = "broken-schema"
+	Placeholder     Rule = "placeholder"
+	ImmutableField  Rule = "immutable-field"
+	PodSecurity     Rule = "pod-security"
+	TooLargeToApply Rule = "too-large-to-apply"
 )
 
 // Rules about targets and the links between resources.
@@ -68,6 +69,7 @@ func Rules() map[Rule]string {
 		Placeholder:       "The value is encrypted or substituted later, so it was not checked.",
 		ImmutableField:    "The API server refuses this change to an existing resource.",
 		PodSecurity:       "The workload breaks the Pod Security level of its namespace.",
+		TooLargeToApply:   "The resource is too large for a client-side apply.",
 		BuildFailed:       "The target does not render.",
 		NotChecked:        "The target was not checked, or only in part.",
 		MissingPath:       "An Application names a path that is not in the repository.",

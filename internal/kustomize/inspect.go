@@ -79,12 +79,12 @@ func Inspect(tree *repo.Tree, file string, data []byte) Info {
 	}
 	in.addPlugins(k.Generators)
 	in.addFilesOrBases(Base, k.Components)
-	for _, patch := range k.PatchesStrategicMerge {
+	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // deprecated, but repositories use it
 		if !isInline(string(patch)) {
 			in.addFiles(Patch, string(patch))
 		}
 	}
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
+	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // likewise
 		in.addFiles(Patch, patch.Path)
 	}
 	for _, replacement := range k.Replacements {

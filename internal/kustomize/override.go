@@ -32,7 +32,7 @@ func override(k *types.Kustomization, o recipe.Overrides) error {
 	var err error
 	if o.LabelWithoutSelector && len(o.CommonLabels) > 0 {
 		k.Labels = append(k.Labels, types.Label{Pairs: o.CommonLabels, IncludeTemplates: o.LabelIncludeTemplates})
-	} else if k.CommonLabels, err = addPairs(k.CommonLabels, o.CommonLabels, o.ForceCommonLabels, "forceCommonLabels"); err != nil {
+	} else if k.CommonLabels, err = addPairs(k.CommonLabels, o.CommonLabels, o.ForceCommonLabels, "forceCommonLabels"); err != nil { //nolint:staticcheck // the field that Argo CD sets
 		return err
 	}
 	if k.CommonAnnotations, err = addPairs(k.CommonAnnotations, o.CommonAnnotations, o.ForceCommonAnnotations, "forceCommonAnnotations"); err != nil {

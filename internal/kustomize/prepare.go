@@ -71,7 +71,7 @@ func (f *files) prepare(at *mount, dir string, data []byte) ([]byte, error) {
 	if err := errors.Join(failures...); err != nil {
 		return nil, err
 	}
-	if !(isTop && hasOverrides(f.recipe.Overrides)) && sameEntries(&before, k) {
+	if isOverridden := isTop && hasOverrides(f.recipe.Overrides); !isOverridden && sameEntries(&before, k) {
 		return data, nil
 	}
 	if k.CheckEmpty() != nil {

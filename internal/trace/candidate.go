@@ -55,7 +55,7 @@ func (s *subject) inquire(question Question, answer *Answer) *inquiry {
 	isAbsent := steps < len(question.Path)
 	text, isScalar := scalarText(reached)
 	switch {
-	case !isAbsent && isScalar && text != "" && !(question.AtKey && !lastStep(q.at).IsIndex):
+	case !isAbsent && isScalar && text != "" && (!question.AtKey || lastStep(q.at).IsIndex):
 		q.text = text
 	case !isAbsent && steps > 0 && !lastStep(q.at).IsIndex:
 		q.seeksKey, q.text = true, lastStep(q.at).Key
