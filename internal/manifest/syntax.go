@@ -27,6 +27,9 @@ func (c Chunk) syntaxFault(err error) *Fault {
 		line = c.firstFailingLine(err)
 	}
 	fault := &Fault{Rule: finding.Syntax, Position: Position{Line: c.Line + line - 1}, Message: "not valid YAML: " + message}
+	// A stray character often shows only on the line after its own.
+	lines := bytes.SplitN(c.Text, []byte("\n"), line+1)
+	near := string(bytes.Join(lines[min(max(line-2, 0), len(lines)):min(line, len(lines))], []byte("\n")))
 	switch conflict := bytes.Index(c.Text, []byte("\n<<<<<<< ")); {
 	case conflict >= 0:
 		fault.Line, fault.Message = c.Line+bytes.Count(c.Text[:conflict+1], []byte("\n")), "the file holds the markers of a merge conflict"
@@ -36,6 +39,10 @@ func (c Chunk) syntaxFault(err error) *Fault {
 		fault.Message = "the alias has no anchor; quote a value that starts with *"
 	case strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters"):
 		fault.Message += "; save the file as UTF-8"
+	case strings.Contains(near, "\u00a0"):
+		fault.Message += "; replace the no-break space on or above this line with an ordinary one"
+	case strings.Contains("\n"+strings.ReplaceAll(near, " ", ""), "\n\t") && !bytes.HasPrefix(c.Text, []byte("{")):
+		fault.Message += "; indent with spaces, not tabs"
 	case strings.Contains(message, "did not find expected key"):
 		fault.Message += "; check the indentation, and quote a value that starts with {{"
 	}

@@ -105,7 +105,7 @@ func mayHoldManifest(text []byte) bool {
 }
 
 // manifestLine tells a broken manifest from other broken YAML or JSON, which is none of our business.
-var manifestLine = regexp.MustCompile(`(?m)^(- )?apiVersion ?:|^kind ?: *[A-Z]|\A\s*\{\s*"(apiVersion|kind)"`)
+var manifestLine = regexp.MustCompile(`(?m)^(- )?apiVersion ?:|^kind ?: *[A-Z]|\A\s*\{\s*"(apiVersion|kind)"|^(\{| {1,4}|\t)"apiVersion" ?:`)
 
 // isManifest reports whether a document is meant for a cluster. Two of the
 // three usual fields are enough, so that a slip in the third is reported.
