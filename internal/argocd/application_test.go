@@ -142,8 +142,9 @@ func TestApplications(t *testing.T) {
 }
 
 func TestSourcesAreThoseWrittenOut(t *testing.T) {
-	got := argocd.Sources(argo(t, "ApplicationSet", "template: {spec: {sources: [{repoURL: a, path: b}, {repoURL: a, path: '{{x}}'}, {repoURL: a, chart: c}]}}"))
-	if want := []argocd.Source{{URL: "a", Path: "b"}}; !slices.Equal(got, want) {
+	got := argocd.Sources(argo(t, "ApplicationSet", "template: {spec: {sources: [{repoURL: a, path: b}, {repoURL: a, path: '{{x}}'}, {repoURL: a, chart: c}]}}, "+
+		"generators: [{matrix: {generators: [{git: {repoURL: d, directories: [{path: 'apps/*'}]}}]}}]"))
+	if want := []argocd.Source{{URL: "a", Path: "b"}, {URL: "d", Path: "apps/*"}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -9,6 +9,7 @@ package argocd
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/kubevet/kubevet/internal/finding"
@@ -125,19 +126,31 @@ func (p *planner) deploy(deployment Deployment) {
 // Source is a git repository and a folder in it.
 type Source struct{ URL, Path string }
 
-// Sources lists the sources of an Application, or of an ApplicationSet's
-// template, whose repository and path are both written out.
+// Sources lists the sources of an Application, or of an ApplicationSet's template
+// and git generators, whose repository and path are both written out. A path may have wildcards.
 func Sources(r *manifest.Resource) []Source {
 	object := r.Object
 	if r.Is(Group, "ApplicationSet") {
 		object = fieldsAt(object, "spec", "template")
 	}
-	var literal []Source
+	var all []Source
 	sources, _ := sourcesOf(object)
 	for _, source := range sources {
-		if url, dir := textAt(source, "repoURL"), textAt(source, "path"); url != "" && dir != "" && !strings.Contains(url+dir, "{{") {
-			literal = append(literal, Source{url, dir})
-		}
+		all = append(all, Source{textAt(source, "repoURL"), textAt(source, "path")})
 	}
-	return literal
+	return slices.DeleteFunc(append(all, gitSources(fieldsAt(r.Object, "spec"))...), func(one Source) bool {
+		return one.URL == "" || one.Path == "" || strings.Contains(one.URL+one.Path, "{{")
+	})
+}
+
+// gitSources lists what the git generators of a spec, a matrix or a merge read.
+func gitSources(holder fields) []Source {
+	var all []Source
+	for _, generator := range listAt(holder, "generators") {
+		for _, entry := range slices.Concat(listAt(generator, "git", "directories"), listAt(generator, "git", "files")) {
+			all = append(all, Source{textAt(generator, "git", "repoURL"), textAt(entry, "path")})
+		}
+		all = slices.Concat(all, gitSources(fieldsAt(generator, "matrix")), gitSources(fieldsAt(generator, "merge")))
+	}
+	return all
 }

@@ -15,9 +15,6 @@ import (
 	"github.com/kubevet/kubevet/internal/validate/custom"
 )
 
-// mostFailures bounds the work of explaining one resource.
-const mostFailures = 200
-
 // explain turns the server's refusals into problems, one for each slip.
 func (rev *review) explain(failures []custom.Failure) {
 	if len(failures) == 0 {
@@ -36,7 +33,8 @@ func (rev *review) explain(failures []custom.Failure) {
 		placeholder := rev.placeholderBehind(found)
 		if placeholder != nil {
 			rev.waive(placeholder)
-		} else if unexplained++; unexplained > mostFailures {
+		} else if unexplained++; unexplained > mostFaults {
+			rev.cutShort()
 			break
 		}
 		found.isWaived = placeholder != nil

@@ -35,6 +35,8 @@ type review struct {
 	guessed  []manifest.Path
 	lost     []slip
 	problems []Problem
+	// isCutShort says that there were too many faults to explain them all.
+	isCutShort bool
 }
 
 // startReview runs the stage that needs only the schema.
@@ -66,7 +68,7 @@ func (v *Validator) judge(ctx context.Context, r *manifest.Resource, kind *schem
 		deprecation = handler.Deprecation
 	}
 	switch {
-	case scope.Partial && kind.Style != schema.Generic:
+	case rev.isCutShort, scope.Partial && kind.Style != schema.Generic:
 	case handler != nil:
 		refusals, warnings := handler.Create(ctx, rev.decoded, rev.namespace())
 		rev.explainRefusals(handler, refusals)
@@ -187,6 +189,14 @@ func (rev *review) add(severity finding.Severity, rule finding.Rule, path manife
 func (rev *review) refuse(rule finding.Rule, path manifest.Path, atKey bool, message string) {
 	rev.add(finding.Error, rule, path, message)
 	rev.problems[len(rev.problems)-1].AtKey = atKey
+}
+
+// mostFaults bounds the work of explaining one resource.
+const mostFaults = 200
+
+func (rev *review) cutShort() {
+	rev.isCutShort = true
+	rev.refuse(finding.Limit, manifest.Keys("kind"), false, fmt.Sprintf("the resource has more than %d faults, and the rest are not listed", mostFaults))
 }
 
 // sorted gives the problems an order that does not depend on that of maps.

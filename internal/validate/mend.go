@@ -22,13 +22,21 @@ const mostListed = 12
 func (rev *review) mend(slips []slip) {
 	rev.mended = runtime.DeepCopyJSON(rev.resource.Object)
 	slices.SortFunc(slips, func(a, b slip) int { return comparePaths(a.path, b.path) })
+	refused := 0
 	for _, found := range slips {
 		rev.guessed = append(rev.guessed, found.path)
 		put(rev.mended, found.path, nil)
 		wasMended := false
+		isWaived := rev.waiveSlip(found)
+		if !isWaived {
+			refused++
+		}
 		switch {
-		case rev.waiveSlip(found):
+		case isWaived:
 			wasMended = found.rule == finding.UnknownField
+		case refused > mostFaults:
+			rev.cutShort()
+			return
 		case found.rule == finding.UnknownField:
 			wasMended = rev.mendField(found)
 		case found.rule == finding.WrongType:
