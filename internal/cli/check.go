@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -128,7 +129,7 @@ func (p Process) action(ctx context.Context) (int, error) {
 	rep, err := s.verdict(ctx, func(files []string) (*git.Base, error) { return run.Base(ctx, s.Tree, files) })
 	if err != nil {
 		// An earlier run's summary must not go on saying that all is well.
-		rep = &finding.Report{Findings: []finding.Finding{}, Failures: []string{err.Error()}}
+		rep = &finding.Report{Findings: []finding.Finding{}, Failures: strings.Split(err.Error(), "\n")}
 	}
 	run.Publish(ctx, s.Tree, rep, currentVersion())
 	return rep.ExitCode(s.settings.FailOn), nil

@@ -19,6 +19,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/remote"
 	"github.com/kubevet/kubevet/internal/repo"
 )
@@ -32,6 +33,21 @@ const (
 	// fileOverhead makes a flood of empty files reach that limit too.
 	fileOverhead = 1 << 10
 )
+
+// DefaultValues returns the text of a chart's own values.yaml, which has passed the limits on YAML.
+func DefaultValues(helm recipe.Helm, env Env) ([]byte, error) {
+	r := &renderer{Env: env, recipe: helm}
+	files, err := r.topFiles()
+	if err = cmp.Or(err, r.notFetched); err != nil {
+		return nil, err
+	}
+	data, err := r.readValues(recipe.Values{ChartFile: valuesFile}, files)
+	if err != nil {
+		return nil, unreadable("", err)
+	}
+	_, err = parseValues(within(helm.Dir, valuesFile), data)
+	return data, err
+}
 
 // within names a file of the chart in home, or gives "" for a chart that has no home in the repository.
 func within(home, file string) string {

@@ -237,6 +237,9 @@ func TestEveryDownloadIsAskedForAtOnce(t *testing.T) {
 	wantNames(t, output, err, "from-url b")
 	output, err = helm.Render(recipe.Helm{Chart: want[1].Chart, Values: []recipe.Values{{ChartFile: "ha.yaml"}}}, helm.Env{Tree: tree, Download: source.download})
 	wantNames(t, output, err, "ha")
+	if text, err := helm.DefaultValues(recipe.Helm{Chart: want[1].Chart}, helm.Env{Tree: tree, Download: source.download}); string(text) != "name: a" {
+		t.Errorf("the default values are %q, %v", text, err)
+	}
 }
 
 func TestSchemaThatRefersElsewhereIsNotFollowed(t *testing.T) {

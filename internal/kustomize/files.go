@@ -106,20 +106,16 @@ func (f *files) ReadFile(name string) ([]byte, error) {
 	return data, nil
 }
 
-// readEntry reads a file or URL that the kustomization in dir names. An empty entry gives nothing.
+// readEntry reads a file or URL that the kustomization in dir names.
 func (f *files) readEntry(at *mount, dir, entry string) ([]byte, error) {
-	switch {
-	case entry == "":
-		return nil, nil
-	case isURL(entry):
-		local, err := f.env.Download(remote.Ref{URL: entry, IsFile: true})
-		if err != nil {
-			return nil, err
-		}
-		return repo.Open(local.Root).ReadFile(local.Path)
-	default:
+	if !isURL(entry) {
 		return at.tree.ReadFile(path.Join(dir, entry))
 	}
+	local, err := f.env.Download(remote.Ref{URL: entry, IsFile: true})
+	if err != nil {
+		return nil, err
+	}
+	return repo.Open(local.Root).ReadFile(local.Path)
 }
 
 // RoundTrip answers kustomize's own HTTP client, which cannot be injected, from the downloads.

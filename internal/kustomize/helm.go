@@ -98,12 +98,12 @@ func (f *files) inflate(at *mount, dir string, chart chartEntry) ([]byte, error)
 	} else {
 		release.Chart = chart.remote()
 	}
-	var err error
-	if release.Values, err = f.chartValues(at, dir, chart); err != nil {
-		return nil, err
-	}
 	env := f.env
 	env.Tree = at.tree
+	var err error
+	if release.Values, err = f.chartValues(at, dir, chart, func() ([]byte, error) { return helm.DefaultValues(release, env) }); err != nil {
+		return nil, err
+	}
 	output, err := helm.Render(release, env)
 	if f.output.Charts = append(f.output.Charts, output); err != nil {
 		return nil, err
@@ -115,28 +115,28 @@ func (f *files) inflate(at *mount, dir string, chart chartEntry) ([]byte, error)
 	return resources.Bytes(), nil
 }
 
-func (f *files) chartValues(at *mount, dir string, chart chartEntry) ([]recipe.Values, error) {
+// chartValues gives the files that kustomize passes to Helm. Without a valuesFile
+// it passes the chart's own, which makes the nulls in that remove their keys.
+func (f *files) chartValues(at *mount, dir string, chart chartEntry, defaults func() ([]byte, error)) ([]recipe.Values, error) {
 	var layers []recipe.Values
 	for _, entry := range append([]string{chart.ValuesFile}, chart.AdditionalValuesFiles...) {
-		data, err := f.readEntry(at, dir, entry)
+		var data []byte
+		var err error
+		if entry != "" {
+			data, err = f.readEntry(at, dir, entry)
+		} else if len(chart.ValuesInline) == 0 || chart.ValuesMerge != "replace" {
+			data, err = defaults()
+		}
 		if err != nil {
 			return nil, err
 		}
-		layers = append(layers, recipe.Values{Inline: string(data) + "\n"})
+		layers = append(layers, recipe.Values{Inline: string(data)})
 	}
-	if len(chart.ValuesInline) == 0 {
-		return layers, nil
+	var err error
+	if len(chart.ValuesInline) > 0 {
+		layers[0].Inline, err = mergeInline(chart, layers[0].Inline)
 	}
-	merged, err := mergeInline(chart, layers[0].Inline)
-	if err != nil {
-		return nil, err
-	}
-	layers[0].Inline = merged
-	if chart.ValuesMerge == "merge" && chart.ValuesFile == "" {
-		// The chart's own values stand in for the file, and so win over the inline ones.
-		return append([]recipe.Values{layers[0], {ChartFile: "values.yaml", Optional: true}}, layers[1:]...), nil
-	}
-	return layers, nil
+	return layers, err
 }
 
 // mergeInline joins valuesInline and the values file with kustomize's merge, which differs from Helm's.
@@ -145,8 +145,8 @@ func mergeInline(chart chartEntry, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	fromFile, err := kyaml.Parse(file)
-	if err != nil {
+	fromFile, parseErr := kyaml.Parse(file)
+	if parseErr != nil {
 		fromFile = kyaml.NewMapRNode(nil) // it is empty; a broken one is reported before any build
 	}
 	merged := inline
