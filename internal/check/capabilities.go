@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/kubevet/kubevet/internal/discover"
-	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/schema"
@@ -15,18 +14,14 @@ import (
 
 // capabilities is the cluster that charts first see: the pinned version, with every CRD that a file defines.
 func (s *side) capabilities() recipe.Cluster {
-	all := slices.Concat(slices.Collect(maps.Values(s.crdFiles()))...)
-	versions := slices.Concat(append(parallel.Map(all, apiNames), s.catalog.APIVersions())...)
+	versions := s.catalog.APIVersions()
+	for _, crd := range slices.Concat(slices.Collect(maps.Values(s.crdFiles()))...) {
+		for _, apiVersion := range crd.APIVersions {
+			versions = append(versions, apiVersion, apiVersion+"/"+crd.Kind)
+		}
+	}
 	slices.Sort(versions)
 	return recipe.Cluster{KubeVersion: s.settings.KubernetesVersion, APIVersions: slices.Compact(versions)}
-}
-
-func apiNames(crd *schema.Definition) []string {
-	var names []string
-	for _, apiVersion := range crd.APIVersions() {
-		names = append(names, apiVersion, apiVersion+"/"+crd.Kind)
-	}
-	return names
 }
 
 // moreAPIs returns those of the APIs that a first render looked for in vain

@@ -161,7 +161,13 @@ func setOf[T comparable](items []T) map[T]bool {
 }
 
 func keep[T any](items []T, wanted func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
+	var kept []T
+	for _, item := range items {
+		if wanted(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 // unlisted reports the folders under the paths that could not be read.

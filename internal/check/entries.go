@@ -17,63 +17,70 @@ import (
 // longestExcerpt keeps a minified file out of the report.
 const longestExcerpt = 400
 
-// report traces issues to their lines and makes entries of them.
-func (x *examination) report(issues []issue) {
+// draft is an entry that has its line, but has yet to be cleared of the target's Secret values.
+type draft struct {
+	entry
+	// value is the text of the value at fault, if the message may quote it.
+	value    string
+	inSecret bool
+}
+
+// place traces issues to their lines. The drafts do not hold on to the resources.
+func (x *examination) place(issues []issue) []draft {
 	if len(issues) == 0 {
-		return
+		return nil
 	}
 	// One notice stands for a whole group, so one line for it is enough.
 	noticed := map[string]bool{}
-	issues = slices.DeleteFunc(slices.Clone(issues), func(found issue) bool {
+	issues = keep(issues, func(found issue) bool {
 		if found.Rule != finding.NoSchema || found.Severity != finding.Notice {
-			return false
+			return true
 		}
 		isRepeat := noticed[found.Message]
 		noticed[found.Message] = true
-		return isRepeat
+		return !isRepeat
 	})
 	questions := make([]trace.Question, len(issues))
 	for i, found := range issues {
 		questions[i] = trace.Question{Item: found.Item, Path: found.Path, AtKey: found.AtKey, IsMinor: found.Severity == finding.Notice}
 	}
-	var lines lineReader
+	drafts := make([]draft, len(issues))
 	for i, at := range x.tracer.Fields(x.target, questions) {
 		found := issues[i]
-		made := entry{
+		drafts[i] = draft{inSecret: secret.Is(found.Resource), entry: entry{
 			Finding: finding.Finding{
 				Severity: found.Severity, Rule: found.Rule, Place: at.Place, Approximate: at.Approximate,
-				Message: x.safeMessage(found), Path: found.Path.String(), Schema: found.Schema,
+				Message: found.Message, Path: found.Path.String(), Schema: found.Schema,
 				Resource: &finding.Resource{APIVersion: found.APIVersion, Kind: found.Kind, Namespace: found.Namespace, Name: found.Name},
 			},
 			subject: strings.Join([]string{found.Group(), found.Kind, found.Namespace, found.Name, stablePath(found.Path, found.Object)}, "\n"),
 			isValue: at.IsValue,
 			gap:     found.gap,
+		}}
+		if value, steps := found.Path.Follow(found.Object); steps == len(found.Path) && !found.AtKey {
+			drafts[i].value = fmt.Sprint(value)
 		}
-		if found.Severity != finding.Notice && !secret.Is(found.Resource) {
-			if line := lines.get(x.side, at.Place); len(line) <= longestExcerpt && !x.secrets.In(line) && !mayShowSecret(at, line) {
+	}
+	return drafts
+}
+
+// report adds excerpts, and hides a Secret's value that has also found its way into the field at fault.
+func (x *examination) report(drafts []draft) {
+	var lines lineReader
+	for _, made := range drafts {
+		made.Message = secret.Values(keep(x.secrets, func(one string) bool { return strings.Contains(made.value, one) })).Redact(made.Message)
+		if made.Severity != finding.Notice && !made.inSecret && !made.Approximate {
+			if line := lines.get(x.side, made.Place); len(line) <= longestExcerpt && !x.secrets.In(line) && !mayShowSecret(line) {
 				made.Excerpt = line
 			}
 		}
-		x.entries = append(x.entries, made)
+		x.entries = append(x.entries, made.entry)
 	}
-}
-
-// safeMessage hides a Secret's value that has also found its way into the field at fault.
-func (x *examination) safeMessage(found issue) string {
-	if len(x.secrets) == 0 {
-		return found.Message
-	}
-	value, steps := found.Path.Follow(found.Object)
-	if steps < len(found.Path) || found.AtKey {
-		return found.Message
-	}
-	text := fmt.Sprint(value)
-	return secret.Values(keep(x.secrets, func(one string) bool { return strings.Contains(text, one) })).Redact(found.Message)
 }
 
 // mayShowSecret guards a line that need not be the resource's alone, and so could hold a Secret that the target does not render.
-func mayShowSecret(at trace.Answer, line string) bool {
-	return strings.Contains(line, "Secret") && strings.Contains(line, "{") || at.Approximate
+func mayShowSecret(line string) bool {
+	return strings.Contains(line, "Secret") && strings.Contains(line, "{")
 }
 
 // lineReader gives lines of files, splitting each file once in a row.

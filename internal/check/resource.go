@@ -39,6 +39,7 @@ type judged struct {
 	tally
 	faults   []render.Fault
 	issues   []issue
+	drafts   []draft
 	seen     []sighting
 	secrets  secret.Values
 	failures []string
@@ -53,6 +54,9 @@ func (x *examination) judgeBatch(ctx context.Context, batch render.Batch) judged
 		} else {
 			x.judge(ctx, item, &result)
 		}
+	}
+	if !x.target.IsBuilt() { // no render is needed to place these, and a long stream must not pile up
+		result.issues, result.drafts = nil, x.place(result.issues)
 	}
 	return result
 }
@@ -97,7 +101,7 @@ func (x *examination) judge(ctx context.Context, item render.Item, result *judge
 	default:
 		result.valid++
 	}
-	if item.Name != "" && (x.isBase() || !x.settings.Plain) {
+	if item.Name != "" && (x.isBase() || !x.settings.Plain && !isStream(x.target)) {
 		result.seen = append(result.seen, x.sight(id, item))
 	}
 }

@@ -37,17 +37,18 @@ func (e *examiner) examineTarget(ctx context.Context, target *discover.Target) *
 		x.crds = e.ownCRDs(target)
 	}
 	var issues []issue
+	var drafts []draft
 	var seen []sighting
 	for _, batch := range parallel.Map(x.output.Batches, func(load func() render.Batch) judged { return x.judgeBatch(ctx, load()) }) {
 		x.add(batch.tally)
 		x.addFaults(batch.faults)
-		issues, seen = append(issues, batch.issues...), append(seen, batch.seen...)
+		issues, drafts, seen = append(issues, batch.issues...), append(drafts, batch.drafts...), append(seen, batch.seen...)
 		x.secrets, x.failures = append(x.secrets, batch.secrets...), append(x.failures, batch.failures...)
 	}
 	issues = append(issues, x.duplicates(seen)...)
 	x.remember(seen)
 	issues = append(x.withoutRandomChanges(ctx, issues), x.linkIssues(ctx)...)
-	x.report(issues)
+	x.report(append(drafts, x.place(issues)...))
 	if target.IsFragment {
 		x.soften()
 	}
@@ -120,7 +121,7 @@ func (x *examination) checkLocalFiles(ctx context.Context) {
 			issues = append(issues, x.unknownFields(ctx, input.Name)...)
 		}
 	}
-	x.report(issues)
+	x.report(x.place(issues))
 }
 
 func (e *examiner) unknownFields(ctx context.Context, name string) []issue {

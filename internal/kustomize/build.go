@@ -32,12 +32,31 @@ type Output struct {
 // LoadRestrictionsNone` does, but reads only env's tree and downloads.
 // Its errors are of type *BuildError.
 func Build(target recipe.Kustomize, env helm.Env) (Output, error) {
+	aside := new(schemaStore)
+	output, err := build(target, env, aside)
+	if len(aside.schemas) == 0 {
+		return output, err
+	}
+	isWhole := err == nil && !output.usedOwnSchema
+	for i := 0; i < len(output.Resources) && isWhole; i++ {
+		output.Resources[i], isWhole = aside.restore(output.Resources[i])
+	}
+	if isWhole {
+		return output, nil
+	}
+	return build(target, env, nil)
+}
+
+// build sets the schemas of CRDs aside, if it is given a place for them.
+func build(target recipe.Kustomize, env helm.Env, aside *schemaStore) (Output, error) {
 	view := &files{
 		FileSystem: filesys.MakeFsInMemory(),
 		recipe:     target,
 		env:        env,
 		mounts:     []*mount{{dir: checkoutDir, tree: env.Tree}},
 		generated:  map[string][]byte{},
+		aside:      aside,
+		isResource: map[string]bool{},
 	}
 	usualTransport := http.DefaultTransport
 	http.DefaultTransport = view

@@ -42,6 +42,9 @@ type files struct {
 	// mounts starts with the checkout.
 	mounts    []*mount
 	generated map[string][]byte
+	// aside may be nil. isResource holds the files that are about to be read as resources.
+	aside      *schemaStore
+	isResource map[string]bool
 	// open is the chain of kustomizations being built.
 	open   []level
 	output Output
@@ -87,6 +90,15 @@ func (f *files) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
 
 // ReadFile implements filesys.FileSystem.
 func (f *files) ReadFile(name string) ([]byte, error) {
+	data, err := f.read(name)
+	if f.isResource[name] && f.aside != nil {
+		delete(f.isResource, name)
+		data = f.aside.setAside(data)
+	}
+	return data, err
+}
+
+func (f *files) read(name string) ([]byte, error) {
 	if data, isGenerated := f.generated[name]; isGenerated {
 		return data, nil
 	}
@@ -152,7 +164,7 @@ func (f *files) generateComponent(resources []byte) string {
 	dir := generatedDir + strconv.Itoa(len(f.generated))
 	f.generated[dir+"/kustomization.yaml"] = []byte("kind: Component\nresources: [chart]\n")
 	f.generated[dir+"/chart/kustomization.yaml"] = []byte("resources: [chart.yaml]\ntransformers: ['" + markInflated + "']\n")
-	f.generated[dir+"/chart/chart.yaml"] = resources
+	f.generated[dir+"/chart/chart.yaml"], f.isResource[dir+"/chart/chart.yaml"] = resources, true
 	return dir
 }
 

@@ -60,6 +60,9 @@ func (f *files) prepare(at *mount, dir string, data []byte) ([]byte, error) {
 		}
 		here.entries = append(here.entries, *list...)
 	}
+	for _, entry := range k.Resources {
+		f.isResource[path.Join(full, entry)] = true
+	}
 	// A Component runs where a chart generator would: after the other generators, before the transformers.
 	for i, chart := range charts {
 		resources, err := f.inflate(at, dir, chart)

@@ -18,6 +18,8 @@ const (
 // Definition is one CustomResourceDefinition. Its schemas are parsed on demand.
 type Definition struct {
 	Group, Kind string
+	// APIVersions holds the group/version of each version that it serves.
+	APIVersions []string
 	// Origin names the file or the source that holds it.
 	Origin string
 
@@ -34,19 +36,29 @@ type Definition struct {
 func IndexFile(name string, data []byte) []*Definition {
 	var definitions []*Definition
 	for chunk := range manifest.Chunks(data) {
-		if !bytes.Contains(chunk.Text, []byte("openAPIV3Schema")) {
-			continue
+		if bytes.Contains(chunk.Text, []byte("openAPIV3Schema")) {
+			definitions = append(definitions, indexChunk(name, chunk)...)
 		}
-		if header, wasCut := withoutVersions(chunk.Text); wasCut {
-			if resources := resourcesOf(header); len(resources) == 1 {
-				if definition := newDefinition(name, resources[0]); definition != nil {
-					definition.text = chunk.Text
-					definitions = append(definitions, definition)
-				}
+	}
+	return definitions
+}
+
+func indexChunk(name string, chunk manifest.Chunk) []*Definition {
+	if outline, wasCut := withoutSchemas(chunk.Text); wasCut {
+		for _, document := range (manifest.Chunk{Text: outline, Line: 1}).Parse() {
+			if definition := FromResource(name, manifest.NewResource(manifest.Get[map[string]any](document.Value))); definition != nil {
+				definition.text, definition.object = chunk.Text, nil
+				return []*Definition{definition}
 			}
-			continue
+			if document.Broken != nil && bytes.Contains(outline, []byte("{{")) {
+				return nil // a chart's template
+			}
 		}
-		for _, resource := range resourcesOf(chunk.Text) {
+	}
+	// It is JSON or a list, or has aliases for what was cut.
+	var definitions []*Definition
+	for _, document := range chunk.Parse() {
+		for _, resource := range document.Resources() {
 			if definition := FromResource(name, resource); definition != nil {
 				definitions = append(definitions, definition)
 			}
@@ -55,73 +67,41 @@ func IndexFile(name string, data []byte) []*Definition {
 	return definitions
 }
 
-func resourcesOf(text []byte) []*manifest.Resource {
-	var resources []*manifest.Resource
-	for _, document := range (manifest.Chunk{Text: text, Line: 1}).Parse() {
-		resources = append(resources, document.Resources()...)
-	}
-	return resources
-}
-
-// withoutVersions cuts the block spec.versions, which is nearly all of a CRD, out of its YAML.
-func withoutVersions(text []byte) (header []byte, wasCut bool) {
-	inSpec, fieldIndent, start, offset := false, 0, -1, 0
+// withoutSchemas empties the blocks under openAPIV3Schema, which are nearly all of a CRD's YAML.
+func withoutSchemas(text []byte) (outline []byte, wasCut bool) {
+	const key = "openAPIV3Schema:"
+	var inside []byte // the indentation of lines in the block being cut
 	for line := range bytes.Lines(text) {
-		lineStart := offset
-		offset += len(line)
-		if start >= 0 && len(line) > fieldIndent && line[0] == ' ' && line[fieldIndent-1] == ' ' && line[fieldIndent] == ' ' {
+		if inside != nil && bytes.HasPrefix(line, inside) {
 			continue
 		}
-		content := bytes.TrimSpace(line)
-		if len(content) == 0 || content[0] == '#' {
-			continue
-		}
-		indent := len(line) - len(bytes.TrimLeft(line, " "))
-		switch {
-		case start >= 0:
-			if indent < fieldIndent || indent == fieldIndent && content[0] != '-' {
-				return append(text[:start:start], text[lineStart:]...), true
-			}
-		case indent == 0:
-			inSpec, fieldIndent = string(content) == "spec:", 0
-		case inSpec && (fieldIndent == 0 || indent == fieldIndent):
-			if fieldIndent = indent; string(content) == "versions:" {
-				start = lineStart
-			}
+		switch content := bytes.TrimSpace(line); {
+		case inside != nil && (len(content) == 0 || content[0] == '#'):
+		case string(content) == key:
+			indent := bytes.Index(line, content)
+			outline, wasCut = append(append(outline, line[:indent]...), key+" {type: object}\n"...), true
+			inside = bytes.Repeat([]byte(" "), indent+1)
+		default:
+			outline, inside = append(outline, line...), nil
 		}
 	}
-	return text[:max(start, 0)], start >= 0
+	return outline, wasCut
 }
 
 // FromResource returns the definition that a resource makes, or nil unless it is a whole CRD.
 func FromResource(origin string, r *manifest.Resource) *Definition {
-	definition := newDefinition(origin, r)
-	if definition == nil || len(servedVersions(r.Object)) == 0 {
-		return nil
-	}
-	definition.object = r.Object
-	return definition
-}
-
-func newDefinition(origin string, r *manifest.Resource) *Definition {
 	if r.Kind != crdKind || r.APIVersion != crdAPIVersion {
 		return nil
 	}
 	text := func(keys ...string) string { return manifest.Get[string](r.Object["spec"], keys...) }
-	if text("group") == "" || text("names", "kind") == "" || text("scope") == "" {
+	definition := &Definition{Group: text("group"), Kind: text("names", "kind"), Origin: origin, object: r.Object}
+	for _, version := range servedVersions(r.Object) {
+		definition.APIVersions = append(definition.APIVersions, version.Traits.APIVersion())
+	}
+	if definition.Group == "" || definition.Kind == "" || text("scope") == "" || definition.APIVersions == nil {
 		return nil
 	}
-	return &Definition{Group: text("group"), Kind: text("names", "kind"), Origin: origin}
-}
-
-// APIVersions returns the group/version of each version that the CRD serves.
-func (d *Definition) APIVersions() []string {
-	schemas, _ := d.served(nil) // one that does not parse serves nothing
-	versions := make([]string, len(schemas))
-	for i, schema := range schemas {
-		versions[i] = schema.APIVersion()
-	}
-	return versions
+	return definition
 }
 
 // crdVersion is one served version of a CRD, in the form that is cached.
@@ -174,11 +154,11 @@ func (d *Definition) versions() ([]crdVersion, error) {
 	return servedVersions(manifest.Get[map[string]any](documents[0].Value)), nil
 }
 
-// served returns the schema of each served version. The cache may be nil.
+// served returns the schema of each served version.
 func (d *Definition) served(cache *fetch.Client) ([]*Schema, error) {
 	d.load.Do(func() {
 		var parsed crdDigest
-		if cache == nil || len(d.text) < cacheFrom {
+		if len(d.text) < cacheFrom {
 			parsed.Versions, d.err = d.versions()
 		} else {
 			parsed, d.err = d.digest(cache)

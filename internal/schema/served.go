@@ -54,5 +54,5 @@ func (c *Catalog) Serves(ctx context.Context, wanted Kind) bool {
 
 // Serves reports whether the CRD serves a kind or, for one without a name, its group and version.
 func (d *Definition) Serves(kind Kind) bool {
-	return d.Group == kind.Group && (kind.Kind == "" || kind.Kind == d.Kind) && slices.Contains(d.APIVersions(), kind.APIVersion())
+	return d.Group == kind.Group && (kind.Kind == "" || kind.Kind == d.Kind) && slices.Contains(d.APIVersions, kind.APIVersion())
 }

@@ -106,14 +106,7 @@ func lastStep(p manifest.Path) manifest.Step {
 }
 
 func (s *subject) candidates(q *inquiry) []candidate {
-	var found []candidate
-	for order, at := range s.spots(ofKind(q.Item.Kind)) {
-		if c, fits := q.consider(at); fits {
-			c.order = order
-			found = append(found, c)
-		}
-	}
-	found = withoutStrangers(found, q.Item.Name)
+	found := s.gather(q, q.consider)
 	found = append(found, s.inText(q)...)
 	if !q.seeksKey && !slices.ContainsFunc(found, func(c candidate) bool { return c.isWhole }) {
 		found = append(found, s.anywhere(q)...)
@@ -187,15 +180,33 @@ func wordIndex(text, word string) int {
 	return -1
 }
 
-// withoutStrangers drops the documents of other resources, if the resource's own is among the candidates.
-func withoutStrangers(found []candidate, name string) []candidate {
-	isOwn := func(c candidate) bool {
-		return c.spot.role == kustomize.Manifests && strings.Contains(name, c.spot.name)
-	}
-	if !slices.ContainsFunc(found, isOwn) {
+// gather collects the candidates in the resource's own document and in all that can
+// change it. Other resources of its kind count only if that document has none.
+func (s *subject) gather(q *inquiry, consider func(*spot) (candidate, bool)) []candidate {
+	search := func(wanted func(layer, *section) bool) (found []candidate) {
+		for order, at := range s.spots(wanted) {
+			if c, fits := consider(at); fits {
+				c.order = order
+				found = append(found, c)
+			}
+		}
 		return found
 	}
-	return slices.DeleteFunc(found, func(c candidate) bool { return c.spot.role == kustomize.Manifests && !isOwn(c) })
+	// Prefixes and suffixes lengthen a name, so the longest that is part of it is the resource's own.
+	ownLength := func(c candidate) int {
+		if c.spot.role != kustomize.Manifests || !strings.Contains(q.Item.Name, c.spot.name) {
+			return -1
+		}
+		return len(c.spot.name)
+	}
+	found, longest := search(mayMake(q.Item.Kind, q.Item.Name)), -1
+	for _, c := range found {
+		longest = max(longest, ownLength(c))
+	}
+	if longest < 0 {
+		return search(ofKind(q.Item.Kind))
+	}
+	return slices.DeleteFunc(found, func(c candidate) bool { return c.spot.role == kustomize.Manifests && ownLength(c) < longest })
 }
 
 // anywhere finds the value in any field of any resource, or in a generator's literal.
@@ -262,27 +273,27 @@ func (s *subject) inText(q *inquiry) []candidate {
 
 // container finds the source of a map or list item that lacks a field or is wrong as a whole.
 func (s *subject) container(q *inquiry) *candidate {
-	var found []candidate
 	at := q.at
 	if len(at) == 0 {
 		at = manifest.Keys("kind")
 	}
-	for order, one := range s.spots(ofKind(q.Item.Kind)) {
-		c := one.asKey("", q.likeness(one))
-		c.order = -order // the layer that made it, not one that added to it
-		switch {
-		case one.role == kustomize.Manifests && one.kind != q.Item.Kind, one.role != kustomize.Manifests && one.role != kustomize.Patch:
-		case one.removes && len(q.Path) > len(q.at) && one.hasShape(q.Path[:len(q.at)+1]) && c.score >= 0:
-			c.score += fitsField
-			found = append(found, c)
-		case one.hasShape(at):
-			if one.role == kustomize.Manifests && strings.Contains(q.Item.Name, one.name) {
-				c.score += 5
-			}
-			found = append(found, c)
+	found := s.gather(q, func(one *spot) (candidate, bool) {
+		removesIt := one.removes && len(q.Path) > len(q.at) && one.hasShape(q.Path[:len(q.at)+1])
+		isField := one.role == kustomize.Patch || one.role == kustomize.Manifests && one.kind == q.Item.Kind
+		if !isField || !removesIt && !one.hasShape(at) {
+			return candidate{}, false
 		}
+		c := one.asKey("", q.likeness(one))
+		if removesIt && c.score >= 0 {
+			c.score += fitsField
+		} else if one.role == kustomize.Manifests && strings.Contains(q.Item.Name, one.name) {
+			c.score += 5
+		}
+		return c, true
+	})
+	for i := range found {
+		found[i].order *= -1 // the layer that made it, not one that added to it
 	}
-	found = withoutStrangers(found, q.Item.Name)
 	rank(found)
 	if len(found) == 0 || found[0].score < 0 || found[0].score == 0 && s.target.Inputs.UsesHelm {
 		return nil

@@ -3,6 +3,7 @@ package trace
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -87,6 +88,14 @@ func (s *subject) spots(wanted func(layer, *section) bool) func(yield func(int, 
 func ofKind(kind string) func(layer, *section) bool {
 	return func(one layer, part *section) bool {
 		return one.Role != kustomize.Manifests || part.kind == "" || part.kind == kind
+	}
+}
+
+// mayMake is ofKind without the resources whose names are no part of name.
+func mayMake(kind, name string) func(layer, *section) bool {
+	return func(one layer, part *section) bool {
+		return ofKind(kind)(one, part) &&
+			(one.Role != kustomize.Manifests || part.kind == "" || len(part.spots()) == 0 || strings.Contains(name, part.spots()[0].name))
 	}
 }
 
