@@ -9,7 +9,7 @@ import (
 const (
 	smallHeap = 96 << 20
 	// largeHeap keeps the whole process, its mapped code included, under 300 MiB.
-	largeHeap = 166 << 20
+	largeHeap = 168 << 20
 	// The collector's paces, as GOGC gives them. At hurried, a heap past its limit is long overdue.
 	off, hurried = -1, 30
 )
@@ -25,6 +25,7 @@ func paceCollector(process Process) {
 		return
 	}
 	debug.SetGCPercent(off)
+	useHugePages(largeHeap)
 	go func() {
 		samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
 		var allocatedBefore, cyclesBefore uint64
