@@ -104,7 +104,7 @@ func (c *Checker) Check(ctx context.Context, base *git.Base) (*finding.Report, e
 	if past != nil {
 		parallel.Map([]*side{c.head, past}, func(s *side) *discover.Plan { return s.plan(ctx, false) })
 	}
-	plan := c.head.plan(ctx, true)
+	plan := c.head.plan(ctx, past == nil)
 	targets := plan.Targets
 	var wanted needs
 	var history *history

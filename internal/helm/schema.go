@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -72,7 +71,7 @@ func (r *renderer) checkSchema(c *chart.Chart, values map[string]any, prefix man
 		}
 		return cmp.Or(slices.Compare(a.InstanceLocation, b.InstanceLocation), slices.Compare(a.ErrorKind.KeywordPath(), b.ErrorKind.KeywordPath()))
 	})
-	at := slices.Concat(prefix, pathIn(values, first.InstanceLocation))
+	at := slices.Concat(prefix, manifest.PathIn(values, first.InstanceLocation))
 	key, complaint := describeFailure(first.ErrorKind)
 	if key != "" {
 		at = at.Key(key)
@@ -151,19 +150,4 @@ func describeFailure(failure jsonschema.ErrorKind) (key, complaint string) {
 		return "", "must be at most " + failed.Want.RatString()
 	}
 	return "", "breaks the rule " + cmp.Or(strings.Join(failure.KeywordPath(), "."), "not")
-}
-
-// pathIn tells list indexes from keys by looking at the values.
-func pathIn(values any, tokens []string) manifest.Path {
-	var at manifest.Path
-	for _, token := range tokens {
-		parent, _ := at.Follow(values)
-		_, isList := parent.([]any)
-		if index, err := strconv.Atoi(token); isList && err == nil {
-			at = at.Index(index)
-		} else {
-			at = at.Key(token)
-		}
-	}
-	return at
 }

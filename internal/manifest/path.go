@@ -25,6 +25,21 @@ func Keys(keys ...string) Path {
 	return path
 }
 
+// PathIn makes a path of a JSON pointer's tokens. The value tells list indexes from keys that are numbers.
+func PathIn(value any, tokens []string) Path {
+	var path Path
+	for _, token := range tokens {
+		parent, _ := path.Follow(value)
+		_, isList := parent.([]any)
+		if index, err := strconv.Atoi(token); isList && err == nil {
+			path = path.Index(index)
+		} else {
+			path = path.Key(token)
+		}
+	}
+	return path
+}
+
 // Key returns a copy of the path that goes on to the given keys.
 func (p Path) Key(keys ...string) Path { return slices.Concat(p, Keys(keys...)) }
 

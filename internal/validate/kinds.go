@@ -81,10 +81,6 @@ func (v *Validator) explainMiss(ctx context.Context, kind schema.Kind, scope Sco
 	if err != nil {
 		return Problem{}, err
 	}
-	builtIn, err := v.catalog.BuiltInKinds()
-	if err != nil {
-		return Problem{}, err
-	}
 	pinned := "Kubernetes v" + v.catalog.Release().String()
 	if release, isLater := server.Introduced(kind); isLater {
 		return Problem{Severity: finding.Warning, Rule: finding.UnservedAPI, Path: manifest.Keys("apiVersion"), Message: fmt.Sprintf(
@@ -97,7 +93,7 @@ func (v *Validator) explainMiss(ctx context.Context, kind schema.Kind, scope Sco
 			cmp.Compare(spelling.Distance(a.Kind, kind.Kind), spelling.Distance(b.Kind, kind.Kind)),
 			prefer(a.Version, b.Version, kind.Version), version.CompareKubeAwareVersionStrings(b.Version, a.Version), cmp.Compare(a.String(), b.String()))
 	})
-	isBuiltInGroup := kind.Group == "extensions" || slices.ContainsFunc(builtIn, func(other schema.Kind) bool { return other.Group == kind.Group })
+	isBuiltInGroup := kind.Group == "extensions" || v.catalog.IsBuiltInGroup(kind.Group)
 	problem := Problem{Severity: finding.Error, Rule: finding.UnknownKind, Path: manifest.Keys("kind")}
 	switch {
 	case len(known) > 0 && known[0].Kind == kind.Kind:

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
@@ -82,7 +81,7 @@ func (s *Schema) Validate(object map[string]any) ([]Violation, error) {
 }
 
 func violations(failure *jsonschema.ValidationError, object map[string]any) []Violation {
-	path := pathOf(failure.InstanceLocation, object)
+	path := manifest.PathIn(object, failure.InstanceLocation)
 	var found []Violation
 	switch cause := failure.ErrorKind.(type) {
 	case *kind.AdditionalProperties:
@@ -111,18 +110,4 @@ func violations(failure *jsonschema.ValidationError, object map[string]any) []Vi
 		found = append(found, Violation{Rule: finding.InvalidValue, Path: path, Detail: detail})
 	}
 	return found
-}
-
-// pathOf tells list indexes from keys that are numbers.
-func pathOf(location []string, object map[string]any) manifest.Path {
-	var path manifest.Path
-	for _, token := range location {
-		parent, _ := path.Follow(object)
-		if index, err := strconv.Atoi(token); err == nil && manifest.Get[[]any](parent) != nil {
-			path = path.Index(index)
-		} else {
-			path = path.Key(token)
-		}
-	}
-	return path
 }
