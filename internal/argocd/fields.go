@@ -176,7 +176,7 @@ func parseYAML(text []byte) (any, error) {
 		return nil, nil
 	}
 	if documents[0].Broken != nil {
-		return nil, documents[0].Broken
+		return nil, fmt.Errorf("line %d: %w", documents[0].Broken.Line, documents[0].Broken)
 	}
 	return documents[0].Value, nil
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // weigh adjusts a problem to the way the target is deployed.
-func (x *examination) weigh(item render.Item, problem validate.Problem) (weighed validate.Problem, counts bool) {
+func (x *examination) weigh(item render.Item, problem manifest.Problem) (weighed manifest.Problem, counts bool) {
 	sync := x.target.Sync()
 	if problem.Rule == finding.UnknownField && argocd.Unvalidated(item.Resource, sync.Options) && !argocd.ServerSide(item.Resource, sync.Options) {
 		problem.Severity = finding.Warning
@@ -27,16 +27,16 @@ func (x *examination) weigh(item render.Item, problem validate.Problem) (weighed
 }
 
 // badDestination reports a deployer's namespace that cannot exist, for a resource that would land in it.
-func badDestination(scope validate.Scope, verdict validate.Verdict) []validate.Problem {
+func badDestination(scope validate.Scope, verdict validate.Verdict) []manifest.Problem {
 	if scope.Namespace == "" || verdict.ClusterScoped || strings.ContainsAny(scope.Namespace, "$<{") || len(validation.IsDNS1123Label(scope.Namespace)) == 0 {
 		return nil
 	}
-	return []validate.Problem{{Severity: finding.Error, Rule: finding.InvalidValue, Path: manifest.Keys("metadata", "namespace"),
+	return []manifest.Problem{{Severity: finding.Error, Rule: finding.InvalidValue, Path: manifest.Keys("metadata", "namespace"),
 		Message: fmt.Sprintf("the destination %q is no namespace's name: at most 63 lower-case letters, digits and dashes", scope.Namespace)}}
 }
 
 // tooLargeToApply warns of a resource whose copy would not fit into its own annotations. It measures the kinds that get so large.
-func (x *examination) tooLargeToApply(item render.Item) []validate.Problem {
+func (x *examination) tooLargeToApply(item render.Item) []manifest.Problem {
 	deployer := x.target.Deployer
 	if deployer == nil || deployer.Item.Group() != argocd.Group || !argocd.KeepsCopy(item.Resource, deployer.Options) ||
 		item.Kind != crdWord && item.Kind != "ConfigMap" && item.Kind != "Secret" {
@@ -46,6 +46,6 @@ func (x *examination) tooLargeToApply(item render.Item) []validate.Problem {
 	if len(text) <= apivalidation.TotalAnnotationSizeLimitB {
 		return nil
 	}
-	return []validate.Problem{{Severity: finding.Warning, Rule: finding.TooLargeToApply, Path: nameField, Message: fmt.Sprintf(
+	return []manifest.Problem{{Severity: finding.Warning, Rule: finding.TooLargeToApply, Path: nameField, Message: fmt.Sprintf(
 		"it has %d KiB, and a client-side apply is refused above %d KiB; add the sync option ServerSideApply=true", len(text)>>10, apivalidation.TotalAnnotationSizeLimitB>>10)}}
 }

@@ -17,7 +17,7 @@ import (
 // issue is a problem with a resource, not yet traced to a line.
 type issue struct {
 	render.Item
-	validate.Problem
+	manifest.Problem
 	gap *finding.Gap
 	// isUpdate marks a problem with the change to the resource, rather than with the resource.
 	isUpdate bool
@@ -155,12 +155,12 @@ func (e *examiner) create(ctx context.Context, item render.Item, scope validate.
 
 // repeatedKeys reports the keys that a template printed twice. That is an
 // error only if a value is lost, and the template is the repository's to mend.
-func repeatedKeys(item render.Item) []validate.Problem {
-	var problems []validate.Problem
+func repeatedKeys(item render.Item) []manifest.Problem {
+	var problems []manifest.Problem
 	for _, fault := range item.Repeated {
-		problem := validate.Problem{Severity: finding.Error, Rule: finding.DuplicateKey, Path: fault.Path, AtKey: true,
+		problem := manifest.Problem{Severity: finding.Error, Rule: finding.DuplicateKey, Path: fault.Path, AtKey: true,
 			Message: fmt.Sprintf("the chart prints the key %q twice, and only the last counts", fault.Path[len(fault.Path)-1].Key)}
-		if fault.Harmless || item.Template == "" {
+		if fault.Severity == finding.Warning || item.Template == "" {
 			problem.Severity = finding.Warning
 		}
 		problems = append(problems, problem)
@@ -182,7 +182,7 @@ func (x *examination) duplicates(seen []sighting) []issue {
 				x.addAt(one.place, finding.Warning, finding.DuplicateResource, message)
 			} else {
 				issues = append(issues, issue{Item: render.Item{Resource: one.resource},
-					Problem: validate.Problem{Severity: finding.Warning, Rule: finding.DuplicateResource, Path: nameField, Message: message}})
+					Problem: manifest.Problem{Severity: finding.Warning, Rule: finding.DuplicateResource, Path: nameField, Message: message}})
 			}
 		}
 		isSeen[one.identity] = true
@@ -210,7 +210,7 @@ func (x *examination) withoutRandomChanges(ctx context.Context, issues []issue) 
 	return slices.DeleteFunc(issues, func(found issue) bool {
 		return found.isUpdate && slices.ContainsFunc(again, func(other render.Item) bool {
 			return other.Kind == found.Kind && other.Name == found.Name &&
-				slices.ContainsFunc(x.validator.Update(ctx, other.Resource, found.Resource, x.scope(found.Item)), func(problem validate.Problem) bool {
+				slices.ContainsFunc(x.validator.Update(ctx, other.Resource, found.Resource, x.scope(found.Item)), func(problem manifest.Problem) bool {
 					return slices.Equal(problem.Path, found.Path)
 				})
 		})

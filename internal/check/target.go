@@ -150,7 +150,7 @@ func (x *examination) linkIssues(ctx context.Context) []issue {
 			if problem.Generated && !x.history.had(problem.Dir) {
 				continue
 			}
-			found := issue{Item: link.Item, Problem: validate.Problem{Severity: problem.Severity, Rule: problem.Rule, Path: problem.Path, Message: problem.Message}}
+			found := issue{Item: link.Item, Problem: manifest.Problem{Severity: problem.Severity, Rule: problem.Rule, Path: problem.Path, Message: problem.Message}}
 			if problem.Rule == finding.NotChecked {
 				found.gap = &finding.Gap{Target: problem.Target, Reason: problem.Message}
 			}

@@ -60,7 +60,7 @@ func unreadable(file string, err error) error {
 }
 
 // faultIn reports a fault in YAML text. what names the text where it has no file.
-func faultIn(file, what string, fault *manifest.Fault) *Error {
+func faultIn(file, what string, fault *manifest.Problem) *Error {
 	failure := broken("", "line %d of %s: %s", fault.Line, what, fault.Message)
 	if file != "" {
 		failure.File, failure.Line, failure.Column, failure.Message = file, fault.Line, fault.Column, fault.Message

@@ -29,7 +29,7 @@ type layer struct {
 
 // parseValues reads the first document of a values file, as Helm 3 does.
 func parseValues(name string, data []byte) (map[string]any, error) {
-	var fault *manifest.Fault
+	var fault *manifest.Problem
 	if documents := manifest.Parse(data); len(documents) > 0 {
 		fault = documents[0].Broken
 	}

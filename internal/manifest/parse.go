@@ -3,13 +3,10 @@ package manifest
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/kubevet/kubevet/internal/finding"
 )
 
 // The limits on what is read.
@@ -22,26 +19,14 @@ const (
 
 const tooDeep = "the document is nested more than 256 levels deep"
 
-// Fault is something wrong with the text itself. Its message never quotes a value.
-type Fault struct {
-	Rule finding.Rule
-	Position
-	Message string
-	// Path is set for a repeated key, and Harmless if both have the same scalar value.
-	Path     Path
-	Harmless bool
-}
-
-func (f *Fault) Error() string { return fmt.Sprintf("line %d: %s", f.Line, f.Message) }
-
 // Document is one document of a file.
 type Document struct {
 	// Value is nil when Broken is set.
 	Value any
 	// Broken says why the document could not be read.
-	Broken *Fault
-	// Repeated lists keys written twice. Value holds the last of each.
-	Repeated []Fault
+	Broken *Problem
+	// Repeated lists keys written twice, as warnings where both have the same scalar. Value holds the last of each.
+	Repeated []Problem
 	node     *yaml.Node
 }
 

@@ -27,11 +27,11 @@ type Chunk struct {
 }
 
 // Split cuts a file at its --- lines, as kubectl does before it parses anything.
-func Split(data []byte) ([]Chunk, *Fault) {
+func Split(data []byte) ([]Chunk, *Problem) {
 	var chunks []Chunk
 	for chunk := range Chunks(data) {
 		if len(chunks) == MaxDocuments {
-			return nil, &Fault{Rule: finding.Limit, Position: Position{Line: chunk.Line},
+			return nil, &Problem{Severity: finding.Error, Rule: finding.Limit, Place: finding.Place{Line: chunk.Line},
 				Message: fmt.Sprintf("the file has more than %d documents; split it", MaxDocuments)}
 		}
 		chunks = append(chunks, chunk)

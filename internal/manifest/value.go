@@ -21,14 +21,14 @@ type converter struct {
 	// open holds the anchors being expanded, to catch one that contains itself.
 	open     []*yaml.Node
 	path     Path
-	repeated []Fault
+	repeated []Problem
 }
 
-func faultAt(node *yaml.Node, rule finding.Rule, message string) *Fault {
-	return &Fault{Rule: rule, Position: Position{node.Line, node.Column}, Message: message}
+func faultAt(node *yaml.Node, rule finding.Rule, message string) *Problem {
+	return &Problem{Severity: finding.Error, Rule: rule, Place: finding.Place{Line: node.Line, Column: node.Column}, Message: message}
 }
 
-func (c *converter) value(node *yaml.Node) (any, *Fault) {
+func (c *converter) value(node *yaml.Node) (any, *Problem) {
 	if c.nodes++; c.nodes > MaxNodes {
 		if len(c.open) > 0 {
 			node = c.open[0]
@@ -61,17 +61,17 @@ func (c *converter) value(node *yaml.Node) (any, *Fault) {
 	return c.mapping(node)
 }
 
-func (c *converter) child(step Step, node *yaml.Node) (any, *Fault) {
+func (c *converter) child(step Step, node *yaml.Node) (any, *Problem) {
 	c.path = append(c.path, step)
 	value, fault := c.value(node)
 	c.path = c.path[:len(c.path)-1]
 	return value, fault
 }
 
-func (c *converter) list(node *yaml.Node) (any, *Fault) {
+func (c *converter) list(node *yaml.Node) (any, *Problem) {
 	items := make([]any, len(node.Content))
 	for i, item := range node.Content {
-		var fault *Fault
+		var fault *Problem
 		if items[i], fault = c.child(Step{Index: i, IsIndex: true}, item); fault != nil {
 			return nil, fault
 		}
@@ -79,7 +79,7 @@ func (c *converter) list(node *yaml.Node) (any, *Fault) {
 	return items, nil
 }
 
-func (c *converter) mapping(node *yaml.Node) (any, *Fault) {
+func (c *converter) mapping(node *yaml.Node) (any, *Problem) {
 	fields := make(map[string]any, len(node.Content)/2)
 	collided := false
 	for i := 0; i < len(node.Content); i += 2 {
@@ -109,7 +109,7 @@ func (c *converter) mapping(node *yaml.Node) (any, *Fault) {
 }
 
 // merge applies a << entry. As in kubectl, it overrides keys written before it.
-func (c *converter) merge(fields map[string]any, node *yaml.Node) *Fault {
+func (c *converter) merge(fields map[string]any, node *yaml.Node) *Problem {
 	for _, source := range slices.Backward(MergeSources(node)) {
 		value, fault := c.value(source)
 		if fault != nil {
@@ -143,7 +143,9 @@ func (c *converter) noteRepeats(mapping *yaml.Node) {
 		line, lost, kept := mapping.Content[first].Line, mapping.Content[first+1], mapping.Content[i+1]
 		fault := faultAt(node, finding.DuplicateKey, fmt.Sprintf("key %q is repeated, so its value on line %d is lost; keep one", key, line))
 		fault.Path = c.path.Key(key)
-		fault.Harmless = lost.Kind == yaml.ScalarNode && kept.Kind == yaml.ScalarNode && lost.Value == kept.Value
+		if lost.Kind == yaml.ScalarNode && kept.Kind == yaml.ScalarNode && lost.Value == kept.Value {
+			fault.Severity = finding.Warning
+		}
 		c.repeated = append(c.repeated, *fault)
 	}
 }

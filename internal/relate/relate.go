@@ -110,7 +110,7 @@ func Offers(r *manifest.Resource) (word, content string) {
 }
 
 // Check returns the warnings for a resource that lands in namespace.
-func (f *Facts) Check(r *manifest.Resource, namespace string, validator *validate.Validator) []validate.Problem {
+func (f *Facts) Check(r *manifest.Resource, namespace string, validator *validate.Validator) []manifest.Problem {
 	switch Needs(r) {
 	case ProjectWord:
 		return f.checkProject(r)
@@ -122,7 +122,7 @@ func (f *Facts) Check(r *manifest.Resource, namespace string, validator *validat
 	return nil
 }
 
-func (f *Facts) checkProject(r *manifest.Resource) []validate.Problem {
+func (f *Facts) checkProject(r *manifest.Resource) []manifest.Problem {
 	path := manifest.Keys("spec", "project")
 	if r.Kind == "ApplicationSet" {
 		path = manifest.Keys("spec", "template", "spec", "project")
@@ -133,12 +133,12 @@ func (f *Facts) checkProject(r *manifest.Resource) []validate.Problem {
 	if len(f.projects) == 0 || f.projects[name] || name == "" || name == "default" || isFilledLater(name) {
 		return nil
 	}
-	return []validate.Problem{{Severity: finding.Warning, Rule: finding.MissingProject, Path: path,
+	return []manifest.Problem{{Severity: finding.Warning, Rule: finding.MissingProject, Path: path,
 		Message: fmt.Sprintf("the repository has no AppProject %q; it has %s", name, few(slices.Sorted(maps.Keys(f.projects))))}}
 }
 
-func (f *Facts) checkListeners(route *manifest.Resource, namespace string) []validate.Problem {
-	var problems []validate.Problem
+func (f *Facts) checkListeners(route *manifest.Resource, namespace string) []manifest.Problem {
+	var problems []manifest.Problem
 	for i, parent := range manifest.Get[[]any](route.Object, "spec", "parentRefs") {
 		name, section := manifest.Get[string](parent, "name"), manifest.Get[string](parent, "sectionName")
 		if kind := manifest.Get[string](parent, "kind"); section == "" || kind != "" && kind != "Gateway" || isFilledLater(section) {
@@ -155,7 +155,7 @@ func (f *Facts) checkListeners(route *manifest.Resource, namespace string) []val
 			}
 		}
 		if slices.Sort(listeners); len(listeners) > 0 && !slices.Contains(listeners, section) && !slices.ContainsFunc(listeners, isFilledLater) {
-			problems = append(problems, validate.Problem{
+			problems = append(problems, manifest.Problem{
 				Severity: finding.Warning, Rule: finding.MissingListener, Path: manifest.Keys("spec", "parentRefs").Index(i).Key("sectionName"),
 				Message: fmt.Sprintf("Gateway %s has no listener %q; it has %s", name, section, few(slices.Compact(listeners))),
 			})
@@ -165,8 +165,8 @@ func (f *Facts) checkListeners(route *manifest.Resource, namespace string) []val
 }
 
 // checkSecurity warns only of what every copy of the Namespace would refuse, as they may be for different clusters.
-func (f *Facts) checkSecurity(r *manifest.Resource, namespace string, validator *validate.Validator) []validate.Problem {
-	var fewest []validate.Problem
+func (f *Facts) checkSecurity(r *manifest.Resource, namespace string, validator *validate.Validator) []manifest.Problem {
+	var fewest []manifest.Problem
 	for i, labels := range f.namespaces[namespace] {
 		if i > 0 && maps.Equal(labels, f.namespaces[namespace][i-1]) {
 			continue

@@ -21,7 +21,7 @@ type Item struct {
 	// Template is the Helm template that gave it, if that is in the repository.
 	Template string
 	// Repeated lists the keys that Helm printed twice.
-	Repeated []manifest.Fault
+	Repeated []manifest.Problem
 }
 
 // Fault is something wrong with a file as such.

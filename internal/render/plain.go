@@ -135,7 +135,7 @@ func configuresTool(r *manifest.Resource) bool {
 }
 
 // TextFault places a fault of the text in its file.
-func TextFault(name string, fault manifest.Fault) Fault {
+func TextFault(name string, fault manifest.Problem) Fault {
 	return Fault{
 		Place: finding.Place{File: name, Line: fault.Line, Column: fault.Column},
 		Rule:  fault.Rule, Message: fault.Message, Path: fault.Path,

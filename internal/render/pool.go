@@ -42,7 +42,7 @@ type Pool struct {
 
 type decoded struct {
 	items []Item
-	fault *manifest.Fault
+	fault *manifest.Problem
 }
 
 // NewPool returns a pool that starts its workers as they are needed.
@@ -172,7 +172,7 @@ func (p *Pool) decode(done result) *Output {
 func decodeObject(data []byte) decoded {
 	var object map[string]any
 	if kjson.UnmarshalCaseSensitivePreserveInts(data, &object) != nil {
-		return decoded{fault: &manifest.Fault{Message: "a rendered resource is nested too deeply to be read"}}
+		return decoded{fault: &manifest.Problem{Message: "a rendered resource is nested too deeply to be read"}}
 	}
 	return decoded{items: []Item{{Resource: manifest.NewResource(object)}}}
 }
@@ -195,7 +195,7 @@ func decodeDocument(text []byte) decoded {
 	return one
 }
 
-func unreadableOutput(document helm.Document, fault *manifest.Fault) *Failure {
+func unreadableOutput(document helm.Document, fault *manifest.Problem) *Failure {
 	failure := &Failure{Message: fmt.Sprintf("the output of %s cannot be read: %s", document.Source, fault.Message)}
 	failure.File = document.Template
 	if fault.Rule == finding.Limit {

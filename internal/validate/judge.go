@@ -34,7 +34,7 @@ type review struct {
 	// guessed holds the paths that mending touched, and lost the slips that it could only drop.
 	guessed  []manifest.Path
 	lost     []slip
-	problems []Problem
+	problems []manifest.Problem
 	// isCutShort says that there were too many faults to explain them all.
 	isCutShort bool
 }
@@ -54,7 +54,7 @@ func (v *Validator) startReview(r *manifest.Resource, kind *schema.Schema, scope
 	return rev, nil
 }
 
-func (v *Validator) judge(ctx context.Context, r *manifest.Resource, kind *schema.Schema, scope Scope) ([]Problem, error) {
+func (v *Validator) judge(ctx context.Context, r *manifest.Resource, kind *schema.Schema, scope Scope) ([]manifest.Problem, error) {
 	server, err := v.server()
 	if err != nil {
 		return nil, err
@@ -182,7 +182,7 @@ func (rev *review) namespace() string {
 }
 
 func (rev *review) add(severity finding.Severity, rule finding.Rule, path manifest.Path, message string) {
-	rev.problems = append(rev.problems, Problem{Severity: severity, Rule: rule, Path: path, Message: message, Schema: rev.schema.Origin})
+	rev.problems = append(rev.problems, manifest.Problem{Severity: severity, Rule: rule, Path: path, Message: message, Schema: rev.schema.Origin})
 }
 
 // refuse adds an error.
@@ -200,9 +200,9 @@ func (rev *review) cutShort() {
 }
 
 // sorted gives the problems an order that does not depend on that of maps.
-func (rev *review) sorted() []Problem {
-	slices.SortStableFunc(rev.problems, func(a, b Problem) int { return cmp.Or(comparePaths(a.Path, b.Path), cmp.Compare(a.Message, b.Message)) })
-	return slices.CompactFunc(rev.problems, func(a, b Problem) bool { return a.Message == b.Message && slices.Equal(a.Path, b.Path) })
+func (rev *review) sorted() []manifest.Problem {
+	slices.SortStableFunc(rev.problems, func(a, b manifest.Problem) int { return cmp.Or(comparePaths(a.Path, b.Path), cmp.Compare(a.Message, b.Message)) })
+	return slices.CompactFunc(rev.problems, func(a, b manifest.Problem) bool { return a.Message == b.Message && slices.Equal(a.Path, b.Path) })
 }
 
 func comparePaths(a, b manifest.Path) int {

@@ -17,18 +17,18 @@ import (
 )
 
 // identityProblems says why a resource's kind cannot be looked up, if it cannot.
-func identityProblems(r *manifest.Resource, scope Scope) []Problem {
-	var problems []Problem
+func identityProblems(r *manifest.Resource, scope Scope) []manifest.Problem {
+	var problems []manifest.Problem
 	for _, name := range [...]string{"apiVersion", "kind"} {
 		text, isText := r.Object[name].(string)
 		isHidden := isPlaceholder(r, scope, text)
 		if text != "" && !isHidden {
 			continue
 		}
-		problem := Problem{Severity: finding.Error, Rule: finding.MissingField, Path: manifest.Keys(name), Message: fmt.Sprintf("missing required field %q", name)}
+		problem := manifest.Problem{Severity: finding.Error, Rule: finding.MissingField, Path: manifest.Keys(name), Message: fmt.Sprintf("missing required field %q", name)}
 		switch {
 		case isHidden:
-			return []Problem{placeholderNotice(r, problem.Path)}
+			return []manifest.Problem{placeholderNotice(r, problem.Path)}
 		case !isText && r.Object[name] != nil:
 			problem.Rule, problem.Message = finding.WrongType, "must be a string"
 		case !hasKey(r.Object, name):
@@ -48,7 +48,7 @@ func identityProblems(r *manifest.Resource, scope Scope) []Problem {
 func (v *Validator) withoutSchema(ctx context.Context, r *manifest.Resource, kind schema.Kind, scope Scope) (Verdict, error) {
 	hasOwnCRD := slices.ContainsFunc(scope.CRDs, func(crd *schema.Definition) bool { return resembles(kind, crd.Group, crd.Kind) })
 	cached, isCached := v.misses.Load(kind)
-	miss, _ := cached.(Problem)
+	miss, _ := cached.(manifest.Problem)
 	if !isCached || hasOwnCRD {
 		var err error
 		if miss, err = v.explainMiss(ctx, kind, scope); err != nil {
@@ -58,7 +58,7 @@ func (v *Validator) withoutSchema(ctx context.Context, r *manifest.Resource, kin
 			v.misses.Store(kind, miss)
 		}
 	}
-	problems := []Problem{miss}
+	problems := []manifest.Problem{miss}
 	if miss.Rule == finding.NoSchema {
 		more, err := v.judgeMetadata(ctx, r, kind, scope)
 		if err != nil {
@@ -69,21 +69,21 @@ func (v *Validator) withoutSchema(ctx context.Context, r *manifest.Resource, kin
 	return verdictOf(problems, Unchecked), nil
 }
 
-func (v *Validator) judgeMetadata(ctx context.Context, r *manifest.Resource, kind schema.Kind, scope Scope) ([]Problem, error) {
+func (v *Validator) judgeMetadata(ctx context.Context, r *manifest.Resource, kind schema.Kind, scope Scope) ([]manifest.Problem, error) {
 	if !hasKey(r.Object, "metadata") {
 		return nil, nil // some tool's settings
 	}
 	return v.judge(ctx, r, schema.Unknown(kind), scope)
 }
 
-func (v *Validator) explainMiss(ctx context.Context, kind schema.Kind, scope Scope) (Problem, error) {
+func (v *Validator) explainMiss(ctx context.Context, kind schema.Kind, scope Scope) (manifest.Problem, error) {
 	server, err := v.server()
 	if err != nil {
-		return Problem{}, err
+		return manifest.Problem{}, err
 	}
 	pinned := "Kubernetes v" + v.catalog.Release().String()
 	if release, isLater := server.Introduced(kind); isLater {
-		return Problem{Severity: finding.Warning, Rule: finding.UnservedAPI, Path: manifest.Keys("apiVersion"), Message: fmt.Sprintf(
+		return manifest.Problem{Severity: finding.Warning, Rule: finding.UnservedAPI, Path: manifest.Keys("apiVersion"), Message: fmt.Sprintf(
 			"%s %s came with Kubernetes %s, so it was not checked; set kubernetes-version if your clusters are newer than %s", kind.APIVersion(), kind.Kind, release, pinned)}, nil
 	}
 	known := v.catalog.Resembling(ctx, kind, scope.CRDs, func(group, name string) bool { return resembles(kind, group, name) })
@@ -94,7 +94,7 @@ func (v *Validator) explainMiss(ctx context.Context, kind schema.Kind, scope Sco
 			prefer(a.Version, b.Version, kind.Version), version.CompareKubeAwareVersionStrings(b.Version, a.Version), cmp.Compare(a.String(), b.String()))
 	})
 	isBuiltInGroup := kind.Group == "extensions" || v.catalog.IsBuiltInGroup(kind.Group)
-	problem := Problem{Severity: finding.Error, Rule: finding.UnknownKind, Path: manifest.Keys("kind")}
+	problem := manifest.Problem{Severity: finding.Error, Rule: finding.UnknownKind, Path: manifest.Keys("kind")}
 	switch {
 	case len(known) > 0 && known[0].Kind == kind.Kind:
 		problem.Path = manifest.Keys("apiVersion")

@@ -52,8 +52,8 @@ func (rev *review) isPlaceholder(value any) bool {
 }
 
 // placeholderNotice says that the value at a path was waived. All that SOPS encrypted share one notice.
-func placeholderNotice(r *manifest.Resource, path manifest.Path) Problem {
-	notice := Problem{Severity: finding.Notice, Rule: finding.Placeholder, Path: path, Message: "the value is filled in later, so it was not checked"}
+func placeholderNotice(r *manifest.Resource, path manifest.Path) manifest.Problem {
+	notice := manifest.Problem{Severity: finding.Notice, Rule: finding.Placeholder, Path: path, Message: "the value is filled in later, so it was not checked"}
 	if value, _ := valueAt(r.Object, path); isEncrypted(manifest.Get[string](value)) || path[0].Key == sopsKey {
 		if notice.Message = encryptedMessage; r.Object[sopsKey] != nil {
 			notice.Path, notice.AtKey = manifest.Keys(sopsKey), true

@@ -41,7 +41,7 @@ func podPath(r *manifest.Resource) (path manifest.Path, isWorkload bool) {
 }
 
 // PodSecurity warns of each way in which a workload's pods break the level that their namespace enforces.
-func (v *Validator) PodSecurity(r *manifest.Resource, namespaceLabels map[string]string) []Problem {
+func (v *Validator) PodSecurity(r *manifest.Resource, namespaceLabels map[string]string) []manifest.Problem {
 	path, isWorkload := podPath(r)
 	if !isWorkload || namespaceLabels[api.EnforceLevelLabel] == "" {
 		return nil
@@ -55,9 +55,9 @@ func (v *Validator) PodSecurity(r *manifest.Resource, namespaceLabels map[string
 	written, _ := valueAt(r.Object, path)
 	pod := manifest.Get[map[string]any](written)
 	failed := evaluator.failures(levels.Enforce, pod)
-	var problems []Problem
+	var problems []manifest.Problem
 	for _, failure := range failed {
-		problems = append(problems, Problem{
+		problems = append(problems, manifest.Problem{
 			Severity: finding.Warning,
 			Rule:     finding.PodSecurity,
 			Path:     slices.Concat(path, offendingField(pod, failure)),

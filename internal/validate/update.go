@@ -21,10 +21,10 @@ const mostTrials = 32
 // Update returns what the server would refuse in applying a resource over its
 // earlier form, beyond what Create says. It is empty if either form is invalid:
 // the old one was then never applied, and the new one has its errors already.
-func (v *Validator) Update(ctx context.Context, old, updated *manifest.Resource, scope Scope) (problems []Problem) {
+func (v *Validator) Update(ctx context.Context, old, updated *manifest.Resource, scope Scope) (problems []manifest.Problem) {
 	defer func() {
 		if recover() != nil {
-			problems = []Problem{{Severity: finding.Notice, Rule: finding.NotChecked, Path: manifest.Keys("kind"),
+			problems = []manifest.Problem{{Severity: finding.Notice, Rule: finding.NotChecked, Path: manifest.Keys("kind"),
 				Message: "Kubernetes' validation crashes on this change, so it was not checked"}}
 		}
 	}()
@@ -50,7 +50,7 @@ func (v *Validator) Update(ctx context.Context, old, updated *manifest.Resource,
 	return problems
 }
 
-func (v *Validator) compare(ctx context.Context, before, rev *review) []Problem {
+func (v *Validator) compare(ctx context.Context, before, rev *review) []manifest.Problem {
 	server, _ := v.server() // Create has started it
 	oldHandler, handler := handlerOf(server, before.schema), handlerOf(server, rev.schema)
 	old, object := before.decoded, rev.decoded
@@ -80,7 +80,7 @@ func (v *Validator) compare(ctx context.Context, before, rev *review) []Problem 
 			rev.isPlaceholder(rev.written(path)) || before.isPlaceholder(before.written(path)) {
 			continue
 		}
-		if slices.ContainsFunc(rev.problems, func(other Problem) bool { return isError(other) && slices.Equal(other.Path, path) }) {
+		if slices.ContainsFunc(rev.problems, func(other manifest.Problem) bool { return isError(other) && slices.Equal(other.Path, path) }) {
 			continue
 		}
 		detail := refusal.Detail
@@ -89,7 +89,7 @@ func (v *Validator) compare(ctx context.Context, before, rev *review) []Problem 
 		}
 		rev.refuse(finding.ImmutableField, path, false, "the server refuses this change to the existing resource"+after(detail))
 	}
-	return slices.DeleteFunc(rev.sorted(), func(problem Problem) bool { return !isError(problem) })
+	return slices.DeleteFunc(rev.sorted(), func(problem manifest.Problem) bool { return !isError(problem) })
 }
 
 // culprit narrows a refusal to one change that is refused by itself. The server

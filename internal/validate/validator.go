@@ -44,18 +44,6 @@ type Scope struct {
 	MetadataOnly bool
 }
 
-// Problem is a finding that has yet to be given a file and a line.
-type Problem struct {
-	Severity finding.Severity
-	Rule     finding.Rule
-	// Path is the field as it is written in the manifest, or where an absent one belongs.
-	Path manifest.Path
-	// AtKey is set when the key is at fault, not its value.
-	AtKey bool
-	// Schema names the schema that gave the verdict.
-	Message, Schema string
-}
-
 // Outcome is how a resource counts in the summary.
 type Outcome int
 
@@ -72,7 +60,7 @@ const (
 // Verdict is all that is known of one resource.
 type Verdict struct {
 	Outcome       Outcome
-	Problems      []Problem
+	Problems      []manifest.Problem
 	ClusterScoped bool
 	// Err says that a schema could not be downloaded.
 	Err error
@@ -104,7 +92,7 @@ func (v *Validator) Create(ctx context.Context, r *manifest.Resource, scope Scop
 	defer func() {
 		// The server answers such a request with an internal error.
 		if cause := recover(); cause != nil {
-			verdict = verdictOf([]Problem{{Severity: finding.Error, Rule: finding.InvalidValue, Path: manifest.Keys("kind"),
+			verdict = verdictOf([]manifest.Problem{{Severity: finding.Error, Rule: finding.InvalidValue, Path: manifest.Keys("kind"),
 				Message: fmt.Sprintf("Kubernetes' validation crashes on this resource (%T), as the API server's would", cause)}}, Unchecked)
 		}
 	}()
@@ -113,7 +101,7 @@ func (v *Validator) Create(ctx context.Context, r *manifest.Resource, scope Scop
 		return Verdict{Outcome: Skipped}
 	}
 	if listed(v.options.Reject, kind) {
-		return verdictOf([]Problem{{Severity: finding.Error, Rule: finding.RejectedKind, Path: manifest.Keys("kind"),
+		return verdictOf([]manifest.Problem{{Severity: finding.Error, Rule: finding.RejectedKind, Path: manifest.Keys("kind"),
 			Message: fmt.Sprintf("the setting reject forbids the kind %s", kind.Kind)}}, Unchecked)
 	}
 	if problems := identityProblems(r, scope); problems != nil {
@@ -132,7 +120,7 @@ func (v *Validator) Create(ctx context.Context, r *manifest.Resource, scope Scop
 		verdict, err = v.withSchemas(ctx, r, schemas, scope)
 	}
 	if broken, isBroken := errors.AsType[*schema.BrokenError](err); isBroken {
-		return verdictOf([]Problem{{Severity: finding.Error, Rule: finding.BrokenSchema, Path: manifest.Keys("kind"),
+		return verdictOf([]manifest.Problem{{Severity: finding.Error, Rule: finding.BrokenSchema, Path: manifest.Keys("kind"),
 			Message: broken.Error(), Schema: broken.Origin}}, Unchecked)
 	}
 	if err != nil {
@@ -164,14 +152,14 @@ func (v *Validator) withSchemas(ctx context.Context, r *manifest.Resource, schem
 	return best, err
 }
 
-func verdictOf(problems []Problem, unlessInvalid Outcome) Verdict {
+func verdictOf(problems []manifest.Problem, unlessInvalid Outcome) Verdict {
 	if slices.ContainsFunc(problems, isError) {
 		return Verdict{Outcome: Invalid, Problems: problems}
 	}
 	return Verdict{Outcome: unlessInvalid, Problems: problems}
 }
 
-func isError(problem Problem) bool { return problem.Severity == finding.Error }
+func isError(problem manifest.Problem) bool { return problem.Severity == finding.Error }
 
 func listed(kinds []string, kind schema.Kind) bool {
 	return len(kinds) > 0 && (slices.Contains(kinds, kind.Kind) || slices.Contains(kinds, kind.String()))

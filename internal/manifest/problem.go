@@ -1,0 +1,32 @@
+package manifest
+
+import "github.com/kubevet/kubevet/internal/finding"
+
+// Problem is something wrong, as a parser, a renderer or a rule sees it. Package
+// trace gives it a line, which makes it a finding.
+type Problem struct {
+	Severity finding.Severity
+	Rule     finding.Rule
+	Message  string
+	// Place holds as much of the source position as is known.
+	finding.Place
+	// Path is the field at fault, or where an absent one belongs. For a chart that does not render it is a value's.
+	Path Path
+	// AtKey is set when the key is at fault, not its value.
+	AtKey bool
+	// Clue is text that tells the line of a failed build: a kustomization's entry, a URL, or
+	// all that the tool said. It may quote a Secret, so it is never shown.
+	Clue string
+	// Schema names the schema that gave the verdict.
+	Schema string
+	// Unfinished says that kubevet could not do its work, as when a download fails. The run exits with 2.
+	Unfinished bool
+}
+
+func (p *Problem) Error() string { return p.Message }
+
+// In returns the problem with its position in the named file.
+func (p Problem) In(file string) Problem {
+	p.File = file
+	return p
+}
