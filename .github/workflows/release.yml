@@ -53,7 +53,7 @@ jobs:
       - name: Build and try the image
         run: |
           docker build --build-arg VERSION -t "$IMAGE:$VERSION-$ARCH" .
-          docker run --rm --network=none -v "$PWD/testdata/examples:/examples:ro" "$IMAGE:$VERSION-$ARCH" check /examples/sound
+          docker run --rm --network=none -v "$PWD/testdata/examples:/examples:ro" "$IMAGE:$VERSION-$ARCH" check /examples/valid
       - name: Take the binary from the image
         run: |
           docker cp "$(docker create "$IMAGE:$VERSION-$ARCH"):/usr/local/bin/kubevet" kubevet

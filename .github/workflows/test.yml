@@ -33,6 +33,6 @@ jobs:
           persist-credentials: false
       - uses: ./
         with:
-          path: testdata/examples/sound
+          path: testdata/examples/valid
           only-new: false
           comment: false
