@@ -30,7 +30,9 @@ type Process struct {
 
 // Run runs one command and returns its exit code.
 func Run(ctx context.Context, process Process) int {
-	paceCollector(process)
+	if process.getenv("GOGC") == "" && process.getenv("GOMEMLIMIT") == "" {
+		limitMemory()
+	}
 	exitCode := 0
 	root := &cobra.Command{
 		Use:   "kubevet",
