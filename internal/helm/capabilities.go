@@ -2,6 +2,7 @@ package helm
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -12,42 +13,45 @@ import (
 // helmVersion is what templates are told: the Helm that Argo CD 3.3 ships.
 const helmVersion = "v3.19.4"
 
-// mostMisses bounds how many absent APIs are noted for one render.
-const mostMisses = 128
-
 // capabilities is Helm's .Capabilities, with a list of APIs that notes what it was asked for in vain.
 type capabilities struct {
 	common.Capabilities
 	APIVersions apiVersions
 }
 
-// apiVersions has to be a plain list for templates to range over, so the misses go in its spare capacity.
+// apiVersions has to be a plain list, as templates range over it and pass it to list functions.
 type apiVersions []string
+
+// absentAPIs collects what the chart being rendered asked for in vain. A list
+// has nowhere to keep that, and a process renders one chart at a time.
+var absentAPIs = map[string]bool{}
 
 // Has is called by templates.
 func (v apiVersions) Has(api string) bool {
 	if slices.Contains(v, api) {
 		return true
 	}
-	spare := v[len(v):cap(v)]
-	if free := slices.Index(spare, ""); free >= 0 && !slices.Contains(spare, api) {
-		spare[free] = api
-	}
+	absentAPIs[api] = true
 	return false
 }
 
-func (v apiVersions) misses() []string {
-	return slices.DeleteFunc(slices.Clone(v[len(v):cap(v)]), func(api string) bool { return api == "" })
+// absentAPIs lists what templates asked for in vain. It is empty if the recipe has a list of its own, which no CRD can add to.
+func (r *renderer) absentAPIs() []string {
+	if len(r.recipe.Cluster.APIVersions) > 0 {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(absentAPIs))
 }
 
 func (r *renderer) capabilities() (*capabilities, error) {
 	given := &capabilities{Capabilities: *common.DefaultCapabilities.Copy()}
 	given.HelmVersion.Version = helmVersion
-	if own := r.recipe.Cluster.APIVersions; len(own) > 0 {
-		given.APIVersions = slices.Clip(slices.Concat(apiVersions(given.Capabilities.APIVersions), own))
-	} else {
-		given.APIVersions = slices.Grow(slices.Concat(apiVersions(given.Capabilities.APIVersions), r.Cluster.APIVersions), mostMisses)
+	served := r.recipe.Cluster.APIVersions
+	if len(served) == 0 {
+		served = r.Cluster.APIVersions
 	}
+	given.APIVersions = slices.Concat(apiVersions(given.Capabilities.APIVersions), served)
+	clear(absentAPIs)
 	if text := cmp.Or(r.recipe.Cluster.KubeVersion, r.Cluster.KubeVersion); text != "" {
 		version, err := semver.NewVersion(text)
 		if err != nil {

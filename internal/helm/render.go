@@ -113,7 +113,7 @@ func Render(helm recipe.Helm, env Env) (Output, error) {
 		}
 	}
 	rendered, err := engine.Engine{CustomTemplateFuncs: watchedFunctions(&r.output.Random)}.RenderWithContext(context.Background(), root, scope)
-	if r.output.AbsentAPIs = capabilities.APIVersions.misses(); err != nil {
+	if r.output.AbsentAPIs = r.absentAPIs(); err != nil {
 		return Output{AbsentAPIs: r.output.AbsentAPIs}, r.templateError(root, err)
 	}
 	if err := r.collect(root, rendered); err != nil {
