@@ -30,7 +30,7 @@ spec:
 // its ci folder. Where helm fails, so must kubevet. prepare runs between the two.
 func (b *renderBench) compareWithHelm(t *testing.T, root string, prepare func(copied string) error) {
 	t.Helper()
-	extra, _ := fs.Glob(os.DirFS(filepath.Join(root, "chart")), "ci/*.yaml") // the pattern is sound
+	extra, _ := fs.Glob(os.DirFS(filepath.Join(root, "chart")), "ci/*.yaml") // the pattern is valid
 	for _, values := range append(extra, "") {
 		t.Run(values, func(t *testing.T) {
 			t.Parallel()
@@ -85,7 +85,7 @@ func standInForDownloads(chart string) error {
 func TestRenderEqualsHelm(t *testing.T) {
 	bench := newRenderBench(t)
 	bench.need(t, "helm", "v3.19.")
-	archives, _ := filepath.Glob(filepath.Join(os.Getenv("E2E_SHARED"), "repos", "*.tar.xz")) // the pattern is sound
+	archives, _ := filepath.Glob(filepath.Join(os.Getenv("E2E_SHARED"), "repos", "*.tar.xz")) // the pattern is valid
 	charts := 0
 	for _, archive := range archives {
 		repository := bench.unpack(t, strings.TrimSuffix(filepath.Base(archive), ".tar.xz"))

@@ -17,12 +17,12 @@ import (
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
-	"github.com/kubevet/kubevet/internal/validate/sliptest"
+	"github.com/kubevet/kubevet/internal/validate/validatetest"
 )
 
 func sharedPath(name string) string { return filepath.Join(os.Getenv("E2E_SHARED"), name) }
 
-func putFile(t *testing.T, dir, name, text string) {
+func putFile(t testing.TB, dir, name, text string) {
 	t.Helper()
 	name = filepath.Join(dir, name)
 	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, []byte(text), 0o666)); err != nil {
@@ -61,8 +61,8 @@ func wantCatalogToMatchCRDs(t *testing.T, dir string, export func()) (byCatalog 
 
 func TestCatalogFromClusterGivesTheVerdictsOfItsCRDs(t *testing.T) {
 	const fillers = 60 // more than one page
-	crds := sliptest.Load(t, validateFixtures+"custom/crd.yaml")
-	cases := resourcesIn(makeSlips(t, 100, sliptest.Load(t, validateFixtures+"custom/widgets.yaml"), crds))
+	crds := validatetest.Load(t, validateFixtures+"custom/crd.yaml")
+	cases := resourcesIn(makeMutants(t, 100, validatetest.Load(t, validateFixtures+"custom/widgets.yaml"), crds))
 	for i := range fillers {
 		crds = append(crds, manifest.NewResource(objectOf(t, fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
 			metadata: {name: dials.g%d.example.com}, spec: {group: g%[1]d.example.com, scope: Cluster, names: {kind: Dial, plural: dials},
@@ -86,7 +86,7 @@ func TestCatalogFromClusterGivesTheVerdictsOfItsCRDs(t *testing.T) {
 	if stdout, code := runWithProxy(t, elsewhere, append(export, "--check")...); code != 0 {
 		t.Errorf("a fresh catalog has drifted:\n%s", stdout)
 	}
-	server.mustCreate(t, sliptest.Load(t, sharedPath("samples/awxmeshingress-crd.yaml"))...)
+	server.mustCreate(t, validatetest.Load(t, sharedPath("samples/awxmeshingress-crd.yaml"))...)
 	if stdout, code := runWithProxy(t, elsewhere, append(export, "--check")...); code != 1 || !strings.Contains(string(stdout), "awx.ansible.com/awxmeshingress_v1alpha1.json") {
 		t.Errorf("a new CRD gives exit code %d and:\n%s", code, stdout)
 	}

@@ -15,23 +15,23 @@ import (
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/schema"
-	"github.com/kubevet/kubevet/internal/validate/sliptest"
+	"github.com/kubevet/kubevet/internal/validate/validatetest"
 )
 
 const validateFixtures = "../validate/testdata/"
 
-// makeSlips changes each fixture many times. E2E_SEED and E2E_SLIPS vary the search.
-func makeSlips(t *testing.T, each int, fixtures, crds []*manifest.Resource) []sliptest.Slipped {
+// makeMutants changes each fixture many times. E2E_SEED and E2E_MUTANTS vary the search.
+func makeMutants(t *testing.T, each int, fixtures, crds []*manifest.Resource) []validatetest.Mutant {
 	t.Helper()
 	seed, _ := strconv.ParseUint(os.Getenv("E2E_SEED"), 10, 64)
-	asked, _ := strconv.Atoi(os.Getenv("E2E_SLIPS"))
-	return sliptest.Many(t, seed, cmp.Or(asked, each), fixtures, crds)
+	asked, _ := strconv.Atoi(os.Getenv("E2E_MUTANTS"))
+	return validatetest.Mutants(t, seed, cmp.Or(asked, each), fixtures, crds)
 }
 
-func resourcesIn(slips []sliptest.Slipped) []*manifest.Resource {
-	resources := make([]*manifest.Resource, len(slips))
-	for i, slip := range slips {
-		resources[i] = slip.Resource
+func resourcesIn(mutants []validatetest.Mutant) []*manifest.Resource {
+	resources := make([]*manifest.Resource, len(mutants))
+	for i, mutant := range mutants {
+		resources[i] = mutant.Resource
 	}
 	return resources
 }
@@ -58,22 +58,22 @@ func schemaAlone(r *manifest.Resource) bool {
 }
 
 // isKnownToDiffer recognises the differences that docs/schemas.md lists.
-func isKnownToDiffer(slip sliptest.Slipped, refusal string, ours []finding.Finding) bool {
+func isKnownToDiffer(mutant validatetest.Mutant, refusal string, ours []finding.Finding) bool {
 	switch {
 	case refusal != "":
-		return schemaAlone(slip.From) && !strings.Contains(refusal, "cannot be handled as") ||
-			holdsAny(slip.Kind, "ReplicationController", "DeviceClass") && strings.Contains(refusal, "metadata.generateName")
+		return schemaAlone(mutant.From) && !strings.Contains(refusal, "cannot be handled as") ||
+			holdsAny(mutant.Kind, "ReplicationController", "DeviceClass") && strings.Contains(refusal, "metadata.generateName")
 	case len(ours) == 0:
 		return false
 	}
-	return schemaAlone(slip.From) && (ours[0].Rule == finding.MissingField || strings.HasPrefix(ours[0].Path, "metadata.")) ||
-		ours[0].Message == "must be a string, not a list" && strings.HasPrefix(slip.What, "set to []")
+	return schemaAlone(mutant.From) && (ours[0].Rule == finding.MissingField || strings.HasPrefix(ours[0].Path, "metadata.")) ||
+		ours[0].Message == "must be a string, not a list" && strings.HasPrefix(mutant.What, "set to []")
 }
 
 // isOnChange reports whether a finding is on the changed value, inside it or, for a key that is gone, beside it.
-func isOnChange(slip sliptest.Slipped, found finding.Finding) bool {
-	at := slip.At
-	if slip.What == "misspelt" || slip.What == "dropped" {
+func isOnChange(mutant validatetest.Mutant, found finding.Finding) bool {
+	at := mutant.At
+	if mutant.What == "misspelt" || mutant.What == "dropped" {
 		at = at[:len(at)-1]
 	}
 	return strings.HasPrefix(found.Path, at.String())
@@ -81,30 +81,30 @@ func isOnChange(slip sliptest.Slipped, found finding.Finding) bool {
 
 func TestValidateAgreesWithCreates(t *testing.T) {
 	server := startAPIServer(t)
-	crds := sliptest.Load(t, validateFixtures+"custom/crd.yaml")
+	crds := validatetest.Load(t, validateFixtures+"custom/crd.yaml")
 	server.mustCreate(t, crds...)
-	slips := makeSlips(t, 25, append(sliptest.Load(t, validateFixtures+"builtin/*.yaml"), sliptest.Load(t, validateFixtures+"custom/widgets.yaml")...), crds)
+	mutants := makeMutants(t, 25, append(validatetest.Load(t, validateFixtures+"builtin/*.yaml"), validatetest.Load(t, validateFixtures+"custom/widgets.yaml")...), crds)
 	dir := t.TempDir()
 	writeObjects(t, filepath.Join(dir, "crds"), crds)
-	writeObjects(t, filepath.Join(dir, "cases"), resourcesIn(slips))
+	writeObjects(t, filepath.Join(dir, "cases"), resourcesIn(mutants))
 	found := errorsByFile(t, dir, "--plain", "cases")
 
 	var compared, refused, single, placed int
 	accepts, refuses := map[schema.Kind]bool{}, map[schema.Kind]bool{}
-	for i, slip := range slips {
-		refusal, ours := server.create(t, slip.Resource, true), found[caseFile(i)]
-		if slip.Kind == "Binding" && strings.HasPrefix(refusal, "404") {
+	for i, mutant := range mutants {
+		refusal, ours := server.create(t, mutant.Resource, true), found[caseFile(i)]
+		if mutant.Kind == "Binding" && strings.HasPrefix(refusal, "404") {
 			refusal = "" // the server got as far as looking for the pod
 		}
-		if dependsOnCluster(refusal) || isKnownToDiffer(slip, refusal, ours) {
+		if dependsOnCluster(refusal) || isKnownToDiffer(mutant, refusal, ours) {
 			continue
 		}
 		compared++
-		switch kind := schema.KindOf(slip.APIVersion, slip.Kind); {
+		switch kind := schema.KindOf(mutant.APIVersion, mutant.Kind); {
 		case refusal == "" && len(ours) > 0:
-			t.Errorf("false alarm: %s\n\t%s: %.300s", slip, ours[0].Path, ours[0].Message)
+			t.Errorf("false alarm: %s\n\t%s: %.300s", mutant, ours[0].Path, ours[0].Message)
 		case refusal != "" && len(ours) == 0:
-			t.Errorf("missed: %s\n\t%.400s", slip, refusal)
+			t.Errorf("missed: %s\n\t%.400s", mutant, refusal)
 		case refusal == "":
 			accepts[kind] = true
 		default:
@@ -112,12 +112,12 @@ func TestValidateAgreesWithCreates(t *testing.T) {
 			if refused++; len(ours) == 1 {
 				single++
 			}
-			if slices.ContainsFunc(ours, func(one finding.Finding) bool { return isOnChange(slip, one) }) {
+			if slices.ContainsFunc(ours, func(one finding.Finding) bool { return isOnChange(mutant, one) }) {
 				placed++
 			}
 		}
 	}
-	kinds, err := sliptest.Catalog(t, dir).BuiltInKinds()
+	kinds, err := validatetest.Catalog(t, dir).BuiltInKinds()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -126,9 +126,9 @@ func TestValidateAgreesWithCreates(t *testing.T) {
 			t.Errorf("%s is not covered: both accepted one: %t; both refused one: %t", kind, accepts[kind], refuses[kind])
 		}
 	}
-	t.Logf("compared %d of %d resources, of %d built-in kinds; both refused %d: %d with one finding, %d on the changed field", compared, len(slips), len(kinds), refused, single, placed)
+	t.Logf("compared %d of %d resources, of %d built-in kinds; both refused %d: %d with one finding, %d on the changed field", compared, len(mutants), len(kinds), refused, single, placed)
 	// The rest break a rule between two fields, where either can be blamed.
 	if single*100 < refused*95 || placed*100 < refused*96 {
-		t.Error("too few slips give one finding, or one on the changed field")
+		t.Error("too few changes give one finding, or one on the changed field")
 	}
 }

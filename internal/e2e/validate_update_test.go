@@ -15,10 +15,10 @@ import (
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
-	"github.com/kubevet/kubevet/internal/validate/sliptest"
+	"github.com/kubevet/kubevet/internal/validate/validatetest"
 )
 
-// namedChange overlays YAML on the fixture Kind/name. refusedAt is where the finding belongs, or "" for a lawful change.
+// namedChange overlays YAML on the fixture Kind/name. refusedAt is where the finding belongs, or "" for a legal change.
 type namedChange struct{ fixture, overlay, refusedAt string }
 
 func namedChanges() []namedChange {
@@ -115,7 +115,7 @@ func withoutNulls[T any](value T) T {
 func (s *apiServer) storeFixtures(t *testing.T) []*manifest.Resource {
 	t.Helper()
 	sealed := objectOf(t, "{apiVersion: v1, kind: Secret, metadata: {name: sealed}, immutable: true, stringData: {word: example}}")
-	fixtures := slices.Concat(sliptest.Load(t, validateFixtures+"builtin/*.yaml"), sliptest.Load(t, validateFixtures+"custom/widgets.yaml"), []*manifest.Resource{manifest.NewResource(sealed)})
+	fixtures := slices.Concat(validatetest.Load(t, validateFixtures+"builtin/*.yaml"), validatetest.Load(t, validateFixtures+"custom/widgets.yaml"), []*manifest.Resource{manifest.NewResource(sealed)})
 	fixtures = slices.DeleteFunc(fixtures, schemaAlone)
 	for _, fixture := range fixtures {
 		refusal := s.apply(t, fixture, "?")
@@ -132,33 +132,33 @@ func (s *apiServer) storeFixtures(t *testing.T) []*manifest.Resource {
 
 func TestValidateAgreesWithUpdates(t *testing.T) {
 	server := startAPIServer(t)
-	crds := sliptest.Load(t, validateFixtures+"custom/crd.yaml")
+	crds := validatetest.Load(t, validateFixtures+"custom/crd.yaml")
 	server.mustCreate(t, crds...)
 	fixtures, named := server.storeFixtures(t), namedChanges()
-	var slips []sliptest.Slipped
+	var mutants []validatetest.Mutant
 	for _, change := range named {
 		from := fixtures[slices.IndexFunc(fixtures, func(r *manifest.Resource) bool { return r.Kind+"/"+r.Name == change.fixture })]
 		changed := overlay(runtime.DeepCopyJSON(from.Object), objectOf(t, change.overlay))
-		slips = append(slips, sliptest.Slipped{Resource: manifest.NewResource(changed), From: from, What: change.overlay})
+		mutants = append(mutants, validatetest.Mutant{Resource: manifest.NewResource(changed), From: from, What: change.overlay})
 	}
-	slips = append(slips, slices.DeleteFunc(makeSlips(t, 15, fixtures, crds), func(slip sliptest.Slipped) bool {
+	mutants = append(mutants, slices.DeleteFunc(makeMutants(t, 15, fixtures, crds), func(mutant validatetest.Mutant) bool {
 		// Another name is another object, and a patch reads some of the metadata as a precondition.
-		return slip.Name != slip.From.Name || slip.Namespace != slip.From.Namespace ||
-			holdsAny(slip.What, "added uid", "added resourceVersion", "added managedFields", "added deletion", "added metadata")
+		return mutant.Name != mutant.From.Name || mutant.Namespace != mutant.From.Namespace ||
+			holdsAny(mutant.What, "added uid", "added resourceVersion", "added managedFields", "added deletion", "added metadata")
 	})...)
 	dir := t.TempDir()
 	var bases []*manifest.Resource
-	for _, slip := range slips {
-		bases = append(bases, slip.From)
+	for _, mutant := range mutants {
+		bases = append(bases, mutant.From)
 	}
 	writeObjects(t, filepath.Join(dir, "crds"), crds)
 	writeObjects(t, filepath.Join(dir, "cases"), bases)
 	commitAll(t, dir)
-	writeObjects(t, filepath.Join(dir, "cases"), resourcesIn(slips))
+	writeObjects(t, filepath.Join(dir, "cases"), resourcesIn(mutants))
 	found := errorsByFile(t, dir, "--plain", "--since", "HEAD")
 
 	compared, refused := 0, 0
-	for i, slip := range slips {
+	for i, mutant := range mutants {
 		ours := found[caseFile(i)]
 		if i < len(named) {
 			var paths []string
@@ -166,23 +166,23 @@ func TestValidateAgreesWithUpdates(t *testing.T) {
 				paths = append(paths, strings.TrimPrefix(string(one.Rule)+" "+one.Path, string(finding.ImmutableField)+" "))
 			}
 			if got := strings.Join(paths, ", "); got != named[i].refusedAt {
-				t.Errorf("%s: refused at %q, want %q", slip, got, named[i].refusedAt)
+				t.Errorf("%s: refused at %q, want %q", mutant, got, named[i].refusedAt)
 			}
 		}
 		if slices.ContainsFunc(ours, func(one finding.Finding) bool { return one.Rule != finding.ImmutableField }) {
 			continue // it could not even be created
 		}
-		refusal := server.apply(t, slip.Resource, "?dryRun=All&")
+		refusal := server.apply(t, mutant.Resource, "?dryRun=All&")
 		// Only a server-side apply refuses a repeated item, makes null of an emptied map, or drops the server's annotations with ours.
 		isOfApply := holdsAny(refusal, "failed to create typed patch object", `must be of type object: "null"`, "AppArmor annotations")
-		if i >= len(named) && (isOfApply || dependsOnCluster(refusal) || strings.Contains(slip.APIVersion, "resource.k8s.io") && holdsAny(slip.What, "taints", "tolerations")) {
+		if i >= len(named) && (isOfApply || dependsOnCluster(refusal) || strings.Contains(mutant.APIVersion, "resource.k8s.io") && holdsAny(mutant.What, "taints", "tolerations")) {
 			continue
 		}
 		switch compared++; {
 		case refusal == "" && len(ours) > 0:
-			t.Errorf("false alarm: %s\n\t%s: %.300s", slip, ours[0].Path, ours[0].Message)
+			t.Errorf("false alarm: %s\n\t%s: %.300s", mutant, ours[0].Path, ours[0].Message)
 		case refusal != "" && len(ours) == 0:
-			t.Errorf("missed: %s\n\t%.400s", slip, refusal)
+			t.Errorf("missed: %s\n\t%.400s", mutant, refusal)
 		case refusal != "":
 			refused++
 		}

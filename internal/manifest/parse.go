@@ -59,8 +59,8 @@ func (c Chunk) Parse() []Document {
 	}
 	var documents []Document
 	for _, node := range nodes {
-		convert := converter{path: make(Path, 0, usualDepth)}
-		if value, fault := convert.value(node); value != nil || fault != nil {
+		convert := converter{}
+		if value, fault := convert.value(node, make(Path, 0, UsualDepth)); value != nil || fault != nil {
 			documents = append(documents, Document{Value: value, Broken: fault, Repeated: convert.repeated, node: node})
 		}
 	}
@@ -69,8 +69,6 @@ func (c Chunk) Parse() []Document {
 	}
 	return documents
 }
-
-const usualDepth = 12
 
 // decode returns the documents up to the first that does not parse.
 func (c Chunk) decode() ([]*yaml.Node, error) {

@@ -16,6 +16,9 @@ type Step struct {
 // Path leads from the top of a resource to a field. It need not exist.
 type Path []Step
 
+// UsualDepth is room enough for nearly every path, so that a walk can append steps without allocating.
+const UsualDepth = 16
+
 // Keys makes a path of map keys.
 func Keys(keys ...string) Path {
 	path := make(Path, len(keys))

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -17,10 +18,9 @@ import (
 // converter turns the nodes of one document into the values that
 // sigs.k8s.io/yaml would give, which saves parsing the text twice.
 type converter struct {
-	nodes, depth int
+	nodes int
 	// open holds the anchors being expanded, to catch one that contains itself.
 	open     []*yaml.Node
-	path     Path
 	repeated []Problem
 }
 
@@ -28,7 +28,7 @@ func faultAt(node *yaml.Node, rule finding.Rule, message string) *Problem {
 	return &Problem{Severity: finding.Error, Rule: rule, Place: finding.Place{Line: node.Line, Column: node.Column}, Message: message}
 }
 
-func (c *converter) value(node *yaml.Node) (any, *Problem) {
+func (c *converter) value(node *yaml.Node, path Path) (any, *Problem) {
 	if c.nodes++; c.nodes > MaxNodes {
 		if len(c.open) > 0 {
 			node = c.open[0]
@@ -47,45 +47,37 @@ func (c *converter) value(node *yaml.Node) (any, *Problem) {
 			return nil, faultAt(node, finding.Limit, "the alias is inside its own anchor, so it would expand for ever")
 		}
 		c.open = append(c.open, node.Alias)
-		value, fault := c.value(node.Alias)
+		value, fault := c.value(node.Alias, path)
 		c.open = c.open[:len(c.open)-1]
 		return value, fault
 	}
-	if c.depth++; c.depth > MaxDepth {
+	if len(path) >= MaxDepth {
 		return nil, faultAt(node, finding.Limit, tooDeep)
 	}
-	defer func() { c.depth-- }()
 	if node.Kind == yaml.SequenceNode {
-		return c.list(node)
+		return c.list(node, path)
 	}
-	return c.mapping(node)
+	return c.mapping(node, path)
 }
 
-func (c *converter) child(step Step, node *yaml.Node) (any, *Problem) {
-	c.path = append(c.path, step)
-	value, fault := c.value(node)
-	c.path = c.path[:len(c.path)-1]
-	return value, fault
-}
-
-func (c *converter) list(node *yaml.Node) (any, *Problem) {
+func (c *converter) list(node *yaml.Node, path Path) (any, *Problem) {
 	items := make([]any, len(node.Content))
 	for i, item := range node.Content {
 		var fault *Problem
-		if items[i], fault = c.child(Step{Index: i, IsIndex: true}, item); fault != nil {
+		if items[i], fault = c.value(item, append(path, Step{Index: i, IsIndex: true})); fault != nil {
 			return nil, fault
 		}
 	}
 	return items, nil
 }
 
-func (c *converter) mapping(node *yaml.Node) (any, *Problem) {
+func (c *converter) mapping(node *yaml.Node, path Path) (any, *Problem) {
 	fields := make(map[string]any, len(node.Content)/2)
 	collided := false
 	for i := 0; i < len(node.Content); i += 2 {
 		keyNode, valueNode := node.Content[i], node.Content[i+1]
 		if IsMerge(keyNode) {
-			if fault := c.merge(fields, valueNode); fault != nil {
+			if fault := c.merge(fields, valueNode, append(path, Step{Key: keyNode.Value})); fault != nil {
 				return nil, fault
 			}
 			continue
@@ -94,7 +86,7 @@ func (c *converter) mapping(node *yaml.Node) (any, *Problem) {
 		if err != nil {
 			return nil, faultAt(keyNode, finding.Syntax, err.Error())
 		}
-		value, fault := c.child(Step{Key: key}, valueNode)
+		value, fault := c.value(valueNode, append(path, Step{Key: key}))
 		if fault != nil {
 			return nil, fault
 		}
@@ -103,15 +95,15 @@ func (c *converter) mapping(node *yaml.Node) (any, *Problem) {
 		collided = collided || len(fields) == before
 	}
 	if collided && len(c.open) == 0 {
-		c.noteRepeats(node)
+		c.noteRepeats(node, path)
 	}
 	return fields, nil
 }
 
 // merge applies a << entry. As in kubectl, it overrides keys written before it.
-func (c *converter) merge(fields map[string]any, node *yaml.Node) *Problem {
+func (c *converter) merge(fields map[string]any, node *yaml.Node, path Path) *Problem {
 	for _, source := range slices.Backward(MergeSources(node)) {
-		value, fault := c.value(source)
+		value, fault := c.value(source, path)
 		if fault != nil {
 			return fault
 		}
@@ -119,15 +111,13 @@ func (c *converter) merge(fields map[string]any, node *yaml.Node) *Problem {
 		if !isMap {
 			return faultAt(source, finding.Syntax, "a merge key (<<) needs a map or a list of maps")
 		}
-		for key, value := range merged {
-			fields[key] = value
-		}
+		maps.Copy(fields, merged)
 	}
 	return nil
 }
 
 // noteRepeats records keys written twice. Overriding a merged key is no repeat.
-func (c *converter) noteRepeats(mapping *yaml.Node) {
+func (c *converter) noteRepeats(mapping *yaml.Node, path Path) {
 	firstAt := map[string]int{}
 	for i := 0; i < len(mapping.Content); i += 2 {
 		node := mapping.Content[i]
@@ -142,7 +132,7 @@ func (c *converter) noteRepeats(mapping *yaml.Node) {
 		}
 		line, lost, kept := mapping.Content[first].Line, mapping.Content[first+1], mapping.Content[i+1]
 		fault := faultAt(node, finding.DuplicateKey, fmt.Sprintf("key %q is repeated, so its value on line %d is lost; keep one", key, line))
-		fault.Path = c.path.Key(key)
+		fault.Path = path.Key(key)
 		if lost.Kind == yaml.ScalarNode && kept.Kind == yaml.ScalarNode && lost.Value == kept.Value {
 			fault.Severity = finding.Warning
 		}

@@ -43,7 +43,7 @@ func sample() *finding.Report {
 			{Severity: finding.Warning, Rule: finding.Deprecated, Status: finding.New, Place: finding.Place{File: "w.yaml", Line: 2}, Message: "going away", Targets: []string{"w.yaml"}},
 			{Severity: finding.Notice, Rule: finding.NotChecked, Status: finding.New, Place: finding.Place{File: "x.yaml", Line: 4}, Message: "needs a plugin"},
 		},
-		Fixed:      []finding.Finding{{Severity: finding.Error, Rule: finding.WrongType, Place: finding.Place{File: "was.yaml", Line: 7}, Message: "mended"}},
+		Fixed:      []finding.Finding{{Severity: finding.Error, Rule: finding.WrongType, Place: finding.Place{File: "was.yaml", Line: 7}, Message: "fixed"}},
 		NotChecked: []finding.Gap{{Target: "x", Reason: "needs a plugin"}},
 		Failures:   []string{"a download failed"},
 		Summary:    finding.Summary{Resources: 41, Targets: 7, Unchecked: 2, Errors: 2, Warnings: 1, Notices: 1, New: 2, Existing: 1, Fixed: 1},
@@ -117,7 +117,7 @@ Checked 41 resources in 7 targets (2 only in part, 1 target not fully checked) a
 
 <details><summary>Fixed (1)</summary>
 
-- [´was.yaml:7´](/fixed/was.yaml): mended (´wrong-type´)
+- [´was.yaml:7´](/fixed/was.yaml): fixed (´wrong-type´)
 
 </details>
 
@@ -163,7 +163,7 @@ func TestMarkdownKeepsEverySectionWithinTheLimit(t *testing.T) {
 		if len(got) > limit || len(got) < limit*9/10 {
 			t.Errorf("%d bytes for a limit of %d", len(got), limit)
 		}
-		for _, want := range []string{"a download failed", "mended", "old fault", "going away", "needs a plugin", "kubevet check"} {
+		for _, want := range []string{"a download failed", "fixed", "old fault", "going away", "needs a plugin", "kubevet check"} {
 			if !strings.Contains(got, want) {
 				t.Errorf("limit %d: %q was crowded out", limit, want)
 			}

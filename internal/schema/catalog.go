@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubevet/kubevet/internal/fetch"
+	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
@@ -36,8 +37,7 @@ type Options struct {
 type Catalog struct {
 	*sources
 	repository func() (deployed, other []*Definition)
-	// found maps a Kind to the func that looks it up once.
-	found sync.Map
+	found      parallel.Memo[Kind, loaded[[]*Schema]]
 }
 
 // sources is what the views of a catalog share.

@@ -5,17 +5,19 @@ import (
 	"fmt"
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/serializer"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/client-go/rest"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/kubevet/kubevet/internal/manifest"
 )
 
 // clusterPage is small because one CRD can be a megabyte.
-const clusterPage = "50"
+const clusterPage = 50
 
 // clusterDefinitions lists the CRDs of a live cluster. It finds the kubeconfig as kubectl does.
 func clusterDefinitions(ctx context.Context, kubeconfig, contextName string) ([]*Definition, error) {
@@ -26,36 +28,23 @@ func clusterDefinitions(ctx context.Context, kubeconfig, contextName string) ([]
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	config.Timeout, config.QPS = 2*time.Minute, -1
-	config.NegotiatedSerializer = serializer.NewCodecFactory(runtime.NewScheme()).WithoutConversion()
-	client, err := rest.UnversionedRESTClientFor(config)
+	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
+	crds := client.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
+	pages := pager.New(func(ctx context.Context, page metav1.ListOptions) (runtime.Object, error) {
+		return crds.List(ctx, page)
+	})
 	var definitions []*Definition
-	for next := ""; ; {
-		request := client.Get().AbsPath("/apis", crdAPIVersion, "customresourcedefinitions").Param("limit", clusterPage)
-		if next != "" {
-			request.Param("continue", next)
+	err = pages.EachListItem(ctx, metav1.ListOptions{Limit: clusterPage}, func(item runtime.Object) error {
+		if definition := FromResource("the cluster", manifest.NewResource(item.(*unstructured.Unstructured).Object)); definition != nil {
+			definitions = append(definitions, definition)
 		}
-		var page map[string]any
-		data, err := request.DoRaw(ctx)
-		if err == nil {
-			err = utiljson.Unmarshal(data, &page)
-		}
-		if err == nil && page["kind"] != crdKind+"List" {
-			err = fmt.Errorf("the answer is no %sList", crdKind)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("listing the cluster's CRDs, which needs the verb list on customresourcedefinitions: %w", err)
-		}
-		for _, item := range manifest.Get[[]any](page, "items") {
-			listed := &manifest.Resource{APIVersion: crdAPIVersion, Kind: crdKind, Object: manifest.Get[map[string]any](item)}
-			if definition := FromResource("the cluster", listed); definition != nil {
-				definitions = append(definitions, definition)
-			}
-		}
-		if next = manifest.Get[string](page, "metadata", "continue"); next == "" {
-			return definitions, nil
-		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing the cluster's CRDs, which needs the verb list on customresourcedefinitions: %w", err)
 	}
+	return definitions, nil
 }

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -130,9 +131,7 @@ func servedVersions(crd map[string]any) []crdVersion {
 			ReplicasPath:      manifest.Get[string](version, "subresources", "scale", "specReplicasPath"),
 		}
 		if manifest.Get[bool](version, "deprecated") {
-			if traits.Deprecation = manifest.Get[string](version, "deprecationWarning"); traits.Deprecation == "" {
-				traits.Deprecation = fmt.Sprintf("%s %s is deprecated", traits.APIVersion(), traits.Kind.Kind)
-			}
+			traits.Deprecation = cmp.Or(manifest.Get[string](version, "deprecationWarning"), fmt.Sprintf("%s %s is deprecated", traits.APIVersion(), traits.Kind.Kind))
 		}
 		served = append(served, crdVersion{traits, keywords})
 	}

@@ -118,10 +118,7 @@ func (w *draft07) inline(name string, description any) map[string]any {
 // required lists the fields that a manifest must have: a default stands in for the others.
 func (w *draft07) required(keywords map[string]any) []any {
 	if w.schema.Style == BuiltIn {
-		// The swagger requires many fields that the server defaults, or takes empty.
-		return slices.DeleteFunc(slices.Clone(manifest.Get[[]any](keywords, "required")), func(name any) bool {
-			return !slices.Contains([]any{"containers", "mountPath", "containerPort", "roleRef", "schedule", "jobTemplate", "verbs"}, name)
-		})
+		return nil // the swagger requires many fields that the server defaults or takes empty, and does not say which
 	}
 	return slices.DeleteFunc(slices.Clone(manifest.Get[[]any](keywords, "required")), func(name any) bool {
 		return manifest.Get[any](keywords, "properties", manifest.Get[string](name), "default") != nil

@@ -2,15 +2,14 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kubevet/kubevet/internal/parallel"
 )
@@ -41,13 +40,14 @@ type Drift struct {
 type export struct {
 	options ExportOptions
 	files   map[string]func() map[string]any
-	// safeName keeps a name that a CRD chose from leading out of its folder.
-	safeName *regexp.Regexp
 }
+
+// safeName keeps a name that a CRD chose from leading out of its folder.
+var safeName = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*\.json$`)
 
 // Export writes one JSON Schema for each kind that the catalog knows, leaving out its locations.
 func (c *Catalog) Export(ctx context.Context, options ExportOptions) (Drift, error) {
-	e := &export{options, map[string]func() map[string]any{}, regexp.MustCompile(`^[\w][\w.-]*/[\w][\w.-]*\.json$`)}
+	e := &export{options, map[string]func() map[string]any{}}
 	if err := c.gather(ctx, e); err != nil {
 		return Drift{}, err
 	}
@@ -56,79 +56,53 @@ func (c *Catalog) Export(ctx context.Context, options ExportOptions) (Drift, err
 		return Drift{}, err
 	}
 	defer out.close()
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for name, build := range e.files {
-		group.Go(func() error {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return out.put(name, indented(build()))
-		})
-	}
-	if err := group.Wait(); err != nil {
+	names := slices.Sorted(maps.Keys(e.files))
+	failures := parallel.Map(names, func(name string) error {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return out.put(name, indented(e.files[name]()))
+	})
+	if err := cmp.Or(failures...); err != nil {
 		return Drift{}, err
 	}
-	return out.finish(slices.Sorted(maps.Keys(e.files)))
+	return out.finish(names)
 }
 
 func (c *Catalog) gather(ctx context.Context, e *export) error {
 	if err := c.Wait(); err != nil {
 		return err
 	}
-	kubernetes, _ := c.kubernetes() // Wait has reported any error
+	kubernetes, err := c.kubernetes()
 	if e.options.Descriptions {
-		described, err := fetchAs(ctx, c.options.Fetcher, c.kubernetesRequest(), parseOpenAPI)
-		if err != nil {
-			return err
-		}
-		if kubernetes, err = described.load(BuiltIn); err != nil {
-			return err
-		}
+		kubernetes, err = fetchAs(ctx, c.options.Fetcher, c.kubernetesRequest(), func(data []byte) (*api, error) { return c.loadOpenAPI(data, "", BuiltIn, true) })
+	}
+	if err != nil {
+		return err
 	}
 	e.addAPI(kubernetes)
+	var errs []error
 	if e.options.FromCluster {
 		live, err := clusterDefinitions(ctx, e.options.Kubeconfig, e.options.Context)
-		if err != nil {
-			return err
-		}
-		if err := e.addDefinitions(live); err != nil {
-			return err
-		}
+		errs = append(errs, err, e.addDefinitions(live))
 	}
 	// Among the repository's files, one that does not parse is a template, and defines nothing.
 	deployed, other := c.repository()
 	_ = e.addDefinitions(deployed)
 	for _, load := range c.given {
-		given, _ := load()
-		if err := e.addSource(given); err != nil {
-			return err
-		}
+		given, _ := load() // Wait has reported any error
+		errs = append(errs, e.addSource(c.sources, given))
 	}
 	for _, pinned := range c.bundles {
 		definitions, err := pinned.definitions()
-		if err != nil {
-			return err
-		}
-		if err := e.addDefinitions(definitions); err != nil {
-			return err
-		}
+		errs = append(errs, err, e.addDefinitions(definitions))
 	}
 	_ = e.addDefinitions(other)
-	return nil
-}
-
-// load makes a digest that keeps its descriptions.
-func (o *openAPI) load(style Style) (*api, error) {
-	made, err := o.digest(true)
-	if err != nil {
-		return nil, err
-	}
-	return newAPI(made, "", style), nil
+	return errors.Join(errs...)
 }
 
 func (e *export) add(name string, build func() map[string]any) {
-	if e.files[name] == nil && e.safeName.MatchString(name) {
+	if e.files[name] == nil && safeName.MatchString(name) {
 		e.files[name] = build
 	}
 }
@@ -148,38 +122,31 @@ func (e *export) addAPI(loaded *api) {
 
 // addDefinitions adds all that parse, and reports the last that does not.
 func (e *export) addDefinitions(definitions []*Definition) (broken error) {
-	type parsed struct {
-		versions []crdVersion
-		err      error
-	}
-	for i, result := range parallel.Map(definitions, func(definition *Definition) (result parsed) {
-		result.versions, result.err = definition.versions()
+	for i, result := range parallel.Map(definitions, func(definition *Definition) (result loaded[[]crdVersion]) {
+		result.value, result.err = definition.versions()
 		return result
 	}) {
 		if result.err != nil {
 			broken = &BrokenError{definitions[i].Origin, result.err}
 		}
-		for _, version := range result.versions {
+		for _, version := range result.value {
 			e.addSchema(version.schema(definitions[i].Origin))
 		}
 	}
 	return broken
 }
 
-func (e *export) addSource(given *source) error {
+func (e *export) addSource(s *sources, given *source) error {
 	if given.api == nil {
 		return e.addDefinitions(given.definitions)
 	}
-	described, err := parseOpenAPI(given.data)
-	if err != nil {
-		return err
-	}
-	loaded, err := described.load(Aggregated)
+	loaded, err := s.loadOpenAPI(given.data, "", Aggregated, e.options.Descriptions)
 	if err != nil {
 		return err
 	}
 	e.addAPI(loaded)
 	if e.options.Definitions {
+		described, _ := parseOpenAPI(given.data) // it has been loaded
 		unsafe := regexp.MustCompile(`^[.-]|[^\w.-]`)
 		for _, name := range slices.Sorted(maps.Keys(described.Definitions)) {
 			e.add("definitions/"+unsafe.ReplaceAllString(name, "_")+".json", func() map[string]any { return described.namedDefinition(name) })

@@ -10,9 +10,9 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/kubevet/kubevet/internal/fetch"
+	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/repo"
 	"github.com/kubevet/kubevet/internal/schema/generic"
 	"github.com/kubevet/kubevet/internal/spelling"
@@ -31,8 +31,7 @@ type location struct {
 	Location
 	sources  *sources
 	template *generic.Template
-	// files maps a file's name to the func that loads it once.
-	files sync.Map
+	files    parallel.Memo[string, loaded[*Schema]]
 }
 
 // addLocations sorts the locations into local and remote ones. Those that were named come before the root catalog.
@@ -85,7 +84,7 @@ func inLocations(ctx context.Context, locations []*location, kind Kind) ([]*Sche
 
 // load returns the schema in a file, or nil if there is no such file.
 func (l *location) load(ctx context.Context, name string) (*Schema, error) {
-	load, _ := l.files.LoadOrStore(name, sync.OnceValues(func() (*Schema, error) {
+	return once(&l.files, name, func() (*Schema, error) {
 		file := Location{name, l.InRepo, l.FromCheckout}
 		keywords, err := read(ctx, l.sources, file, "schema", decodeSchemaFile)
 		switch {
@@ -105,8 +104,7 @@ func (l *location) load(ctx context.Context, name string) (*Schema, error) {
 		}
 		schema.Origin = file.name()
 		return schema, nil
-	}))
-	return load.(func() (*Schema, error))()
+	})
 }
 
 func addressOf(file Location) string {

@@ -3,7 +3,6 @@ package schema
 import (
 	"context"
 	"slices"
-	"sync"
 )
 
 // Lookup returns the schemas of a kind from the first source that has any:
@@ -16,15 +15,11 @@ func (c *Catalog) Lookup(ctx context.Context, kind Kind, sameTarget []*Definitio
 		return nil, err
 	}
 	if _, isBuiltIn := kubernetes.kinds[kind]; !isBuiltIn {
-		if schemas := c.among(sameTarget, kind); schemas != nil {
+		if schemas := c.usableSchemasIn(sameTarget, kind); schemas != nil {
 			return schemas, nil
 		}
 	}
-	lookup, found := c.found.Load(kind)
-	if !found {
-		lookup, _ = c.found.LoadOrStore(kind, sync.OnceValues(func() ([]*Schema, error) { return c.search(ctx, kubernetes, kind) }))
-	}
-	return lookup.(func() ([]*Schema, error))()
+	return once(&c.found, kind, func() ([]*Schema, error) { return c.search(ctx, kubernetes, kind) })
 }
 
 // search holds the order in which sources win.
@@ -37,11 +32,11 @@ func (c *Catalog) search(ctx context.Context, kubernetes *api, kind Kind) ([]*Sc
 	}
 	deployed, other := c.repository()
 	for _, tier := range []func() ([]*Schema, error){
-		func() ([]*Schema, error) { return c.among(deployed, kind), nil },
+		func() ([]*Schema, error) { return c.usableSchemasIn(deployed, kind), nil },
 		func() ([]*Schema, error) { return c.inSources(kind) },
 		func() ([]*Schema, error) { return inLocations(ctx, c.local, kind) },
 		func() ([]*Schema, error) { return c.inBundles(kind) },
-		func() ([]*Schema, error) { return c.among(other, kind), nil },
+		func() ([]*Schema, error) { return c.usableSchemasIn(other, kind), nil },
 		func() ([]*Schema, error) { return inLocations(ctx, c.remote, kind) },
 	} {
 		if schemas, err := tier(); len(schemas) > 0 || err != nil {
@@ -61,15 +56,15 @@ func (a *api) governs(kind Kind) bool {
 	return kind.Group == "extensions"
 }
 
-// among returns the schemas that definitions give a kind. One that does not
+// usableSchemasIn returns the schemas that definitions give a kind. One that does not
 // parse, such as a chart's template, defines nothing.
-func (s *sources) among(definitions []*Definition, kind Kind) []*Schema {
-	schemas, _ := s.amongSound(definitions, kind)
+func (s *sources) usableSchemasIn(definitions []*Definition, kind Kind) []*Schema {
+	schemas, _ := s.schemasIn(definitions, kind)
 	return schemas
 }
 
-// amongSound is among for definitions that ought to parse. Its error matters only if there are no schemas.
-func (s *sources) amongSound(definitions []*Definition, kind Kind) (schemas []*Schema, broken error) {
+// schemasIn is usableSchemasIn for definitions that ought to parse. Its error matters only if there are no schemas.
+func (s *sources) schemasIn(definitions []*Definition, kind Kind) (schemas []*Schema, broken error) {
 	var tried []*Definition
 	for _, definition := range definitions {
 		if definition.Kind != kind.Kind || definition.Group != kind.Group || slices.ContainsFunc(tried, definition.sameText) {
@@ -100,7 +95,7 @@ func (s *sources) inSources(kind Kind) ([]*Schema, error) {
 			return nil, err
 		}
 		if given.api == nil {
-			if schemas, err := s.amongSound(given.definitions, kind); schemas != nil || err != nil {
+			if schemas, err := s.schemasIn(given.definitions, kind); schemas != nil || err != nil {
 				return schemas, err
 			}
 		} else if schema := given.api.schema(kind); schema != nil {
@@ -117,7 +112,7 @@ func (s *sources) inBundles(kind Kind) ([]*Schema, error) {
 			if err != nil {
 				return nil, err
 			}
-			return s.amongSound(definitions, kind)
+			return s.schemasIn(definitions, kind)
 		}
 	}
 	return nil, nil

@@ -10,6 +10,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/parallel"
 )
 
 // Kubernetes' extensions to JSON Schema.
@@ -35,7 +36,7 @@ type Node struct {
 	// Embedded marks an object that has its own apiVersion, kind and metadata.
 	Embedded              bool
 	Nullable, IntOrString bool
-	// MayRecur marks a definition reached by reference, which may contain itself.
+	// MayRecur marks a node that may contain itself, such as a definition reached by reference.
 	MayRecur bool
 	Default  any
 	// Keywords is the schema as it was written. It must not be changed.
@@ -99,7 +100,9 @@ func (n *Node) expanded() *Node {
 			n.values = n.document.node(values, false)
 		case bool:
 			if values {
+				// The server takes any value here but prunes the fields of every map in it, in lists too.
 				n.values = n.document.node(map[string]any{"nullable": true}, false)
+				n.values.expanded().items, n.values.MayRecur = n.values, true
 			}
 		}
 	})
@@ -109,7 +112,7 @@ func (n *Node) expanded() *Node {
 // document is what the nodes of one schema share.
 type document struct {
 	definitions map[string]json.RawMessage
-	named       sync.Map
+	named       parallel.Memo[string, *Node]
 	// isAcyclic says that no definition contains itself.
 	isAcyclic bool
 	// closes says which objects refuse the fields they do not list.
@@ -153,17 +156,15 @@ func (d *document) node(keywords map[string]any, inOpenList bool) *Node {
 
 // definition returns a named node. One that is missing takes any value.
 func (d *document) definition(name string) *Node {
-	if node, found := d.named.Load(name); found {
-		return node.(*Node)
-	}
-	var keywords map[string]any
-	if utiljson.Unmarshal(d.definitions[name], &keywords) != nil || keywords["$ref"] != nil {
-		keywords = map[string]any{keyPreserve: true}
-	}
-	node := d.node(keywords, false)
-	node.MayRecur = !d.isAcyclic
-	stored, _ := d.named.LoadOrStore(name, node)
-	return stored.(*Node)
+	return d.named.Get(name, func() *Node {
+		var keywords map[string]any
+		if utiljson.Unmarshal(d.definitions[name], &keywords) != nil || keywords["$ref"] != nil {
+			keywords = map[string]any{keyPreserve: true}
+		}
+		node := d.node(keywords, false)
+		node.MayRecur = !d.isAcyclic
+		return node
+	})
 }
 
 const definitionsPrefix = "#/definitions/"

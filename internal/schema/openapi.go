@@ -3,6 +3,7 @@ package schema
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,46 +59,24 @@ func parseOpenAPI(data []byte) (*openAPI, error) {
 	return &o, nil
 }
 
-// digest is an OpenAPI document cut down to the kinds that can be created and
-// their definitions, which are rewritten to read as a CRD's schema does.
-type digest struct {
-	Kinds       []digestKind               `json:"kinds"`
-	Definitions map[string]json.RawMessage `json:"definitions"`
-}
-
 type digestKind struct {
 	Kind
 	ClusterScoped bool   `json:"clusterScoped,omitempty"`
 	Definition    string `json:"definition"`
 }
 
-// Digest makes the digest of an OpenAPI document, with one kind or definition a line.
-func Digest(data []byte) ([]byte, error) {
+// Digest cuts an OpenAPI document down to the kinds that can be created and their definitions,
+// which are rewritten to read as a CRD's schema does. It gives JSON with one kind or definition a line.
+func Digest(data []byte, descriptions bool) ([]byte, error) {
 	o, err := parseOpenAPI(data)
 	if err != nil {
 		return nil, err
 	}
-	made, err := o.digest(false)
-	if err != nil {
-		return nil, err
-	}
 	var kinds, definitions []string
-	for _, kind := range made.Kinds {
-		line, _ := json.Marshal(kind) // plain strings
-		kinds = append(kinds, string(line))
-	}
-	for _, name := range slices.Sorted(maps.Keys(made.Definitions)) {
-		key, _ := json.Marshal(name)
-		definitions = append(definitions, string(key)+":"+string(made.Definitions[name]))
-	}
-	return fmt.Appendf(nil, "{\"kinds\":[\n%s\n],\"definitions\":{\n%s\n}}\n", strings.Join(kinds, ",\n"), strings.Join(definitions, ",\n")), nil
-}
-
-func (o *openAPI) digest(descriptions bool) (*digest, error) {
-	made := &digest{Kinds: o.kinds(), Definitions: map[string]json.RawMessage{}}
 	roots := []string{objectMetaName}
-	for _, kind := range made.Kinds {
-		roots = append(roots, kind.Definition)
+	for _, kind := range o.kinds() {
+		line, _ := json.Marshal(kind) // plain strings
+		kinds, roots = append(kinds, string(line)), append(roots, kind.Definition)
 	}
 	for _, name := range o.reachable(roots) {
 		keywords := decodedAs(name)
@@ -107,12 +86,11 @@ func (o *openAPI) digest(descriptions bool) (*digest, error) {
 		if !descriptions {
 			keywords = withoutProse(keywords, place{})
 		}
-		var err error
-		if made.Definitions[name], err = json.Marshal(keywords); err != nil {
-			return nil, err
-		}
+		key, _ := json.Marshal(name)
+		value, _ := json.Marshal(keywords) // it was decoded from JSON
+		definitions = append(definitions, string(key)+":"+string(value))
 	}
-	return made, nil
+	return fmt.Appendf(nil, "{\"kinds\":[\n%s\n],\"definitions\":{\n%s\n}}\n", strings.Join(kinds, ",\n"), strings.Join(definitions, ",\n")), nil
 }
 
 // kinds lists what can be created. Without paths to tell, that is every kind that has metadata.
@@ -228,12 +206,29 @@ type api struct {
 	document *document
 }
 
-func newAPI(made *digest, origin string, style Style) *api {
+func decodeDigest(data []byte, origin string, style Style) (*api, error) {
+	var made struct {
+		Kinds       []digestKind               `json:"kinds"`
+		Definitions map[string]json.RawMessage `json:"definitions"`
+	}
+	if err := json.Unmarshal(data, &made); err != nil {
+		return nil, fmt.Errorf("reading the digest of %s: %w", origin, err)
+	}
 	loaded := &api{origin, style, make(map[Kind]digestKind, len(made.Kinds)), &document{definitions: made.Definitions}}
 	for _, kind := range made.Kinds {
 		loaded.kinds[kind.Kind] = kind
 	}
-	return loaded
+	return loaded, nil
+}
+
+// loadOpenAPI reads an OpenAPI document through the cache of digests.
+func (s *sources) loadOpenAPI(data []byte, origin string, style Style, descriptions bool) (*api, error) {
+	key := fmt.Sprintf("openapi-1-%t-%x", descriptions, sha256.Sum256(data))
+	made, err := s.options.Fetcher.Derived(key, func() ([]byte, error) { return Digest(data, descriptions) })
+	if err != nil {
+		return nil, err
+	}
+	return decodeDigest(made, origin, style)
 }
 
 // schema returns the schema of a kind, or nil.

@@ -2,9 +2,7 @@ package schema
 
 import (
 	"context"
-	"crypto/sha256"
 	_ "embed" // for the digest
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,7 +47,7 @@ func (s *sources) loadKubernetes(ctx context.Context) (*api, error) {
 		return decodeDigest(embeddedDigest, request.Name, BuiltIn)
 	}
 	return fetchAs(ctx, s.options.Fetcher, request, func(data []byte) (*api, error) {
-		kubernetes, err := s.loadOpenAPI(data, request.Name, BuiltIn)
+		kubernetes, err := s.loadOpenAPI(data, request.Name, BuiltIn, false)
 		if err == nil && len(kubernetes.kinds) == 0 {
 			err = fmt.Errorf("it describes no kind of %s", request.Name)
 		}
@@ -71,22 +69,6 @@ func fetchAs[T any](ctx context.Context, fetcher *fetch.Client, request fetch.Re
 		return parsed, err
 	}
 	return parse(data)
-}
-
-func (s *sources) loadOpenAPI(data []byte, origin string, style Style) (*api, error) {
-	made, err := s.options.Fetcher.Derived(fmt.Sprintf("openapi-1-%x", sha256.Sum256(data)), func() ([]byte, error) { return Digest(data) })
-	if err != nil {
-		return nil, err
-	}
-	return decodeDigest(made, origin, style)
-}
-
-func decodeDigest(data []byte, origin string, style Style) (*api, error) {
-	var made digest
-	if err := json.Unmarshal(data, &made); err != nil {
-		return nil, fmt.Errorf("reading the digest of %s: %w", origin, err)
-	}
-	return newAPI(&made, origin, style), nil
 }
 
 // ServedByDefault reports whether clusters serve a built-in kind without being told to.

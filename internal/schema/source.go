@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
@@ -18,6 +19,21 @@ type source struct {
 	definitions []*Definition
 	api         *api
 	data        []byte
+}
+
+// loaded is what a load gave.
+type loaded[T any] struct {
+	value T
+	err   error
+}
+
+// once is Memo.Get for a load that can fail.
+func once[K comparable, T any](memo *parallel.Memo[K, loaded[T]], key K, load func() (T, error)) (T, error) {
+	result := memo.Get(key, func() (result loaded[T]) {
+		result.value, result.err = load()
+		return result
+	})
+	return result.value, result.err
 }
 
 func isURL(spec string) bool {
@@ -37,7 +53,7 @@ func (s *sources) loadSource(ctx context.Context, from Location) (*source, error
 		if definitions := IndexFile(from.name(), data); len(definitions) > 0 {
 			return &source{definitions: definitions}, nil
 		}
-		loaded, err := s.loadOpenAPI(data, from.name(), Aggregated)
+		loaded, err := s.loadOpenAPI(data, from.name(), Aggregated, false)
 		if err != nil {
 			return nil, fmt.Errorf("it holds no CRD, and %w", err)
 		}

@@ -11,8 +11,8 @@ import (
 // longestWord keeps a long value from costing quadratic time.
 const longestWord = 128
 
-// Distance counts the slips between two words. Case is free, and swapping two
-// letters is one slip.
+// Distance counts the typos between two words. Case is free, and swapping two
+// letters is one typo.
 func Distance(a, b string) int {
 	if len(a) > longestWord || len(b) > longestWord {
 		return longestWord

@@ -15,8 +15,8 @@ import (
 	"github.com/kubevet/kubevet/internal/validate/custom"
 )
 
-// explain turns the server's refusals into problems, one for each slip.
-func (rev *review) explain(failures []custom.Failure) {
+// explain turns the server's refusals into problems, one for each mistake.
+func (c *resourceCheck) explain(failures []custom.Failure) {
 	if len(failures) == 0 {
 		return
 	}
@@ -26,44 +26,47 @@ func (rev *review) explain(failures []custom.Failure) {
 	var all []located
 	unexplained := 0
 	for _, failure := range failures {
-		found := rev.locate(failure, all)
-		if rev.followsFromSlip(found) {
+		if unexplained == mostFaults || len(c.unlisted) > 0 {
+			c.leaveOut(failure.At, failure.Err.Field+" "+string(failure.Err.Type)+" "+failure.Rule)
 			continue
 		}
-		placeholder := rev.placeholderBehind(found)
+		found := c.locate(failure, all)
+		if c.followsFromMistake(found) {
+			continue
+		}
+		placeholder := c.placeholderBehind(found)
 		if placeholder != nil {
-			rev.waive(placeholder)
-		} else if unexplained++; unexplained > mostFaults {
-			rev.cutShort()
-			break
+			c.waive(placeholder)
+		} else {
+			unexplained++
 		}
 		found.isWaived = placeholder != nil
 		all = append(all, found)
 	}
 	var own []located
 	for i, found := range all {
-		if !found.isWaived && !echoes(i, all) {
+		if !found.isWaived && !isRedundant(i, all) {
 			own = append(own, found)
 		}
 	}
 	if len(own) == 0 && !slices.ContainsFunc(all, func(found located) bool { return found.isWaived }) {
-		own = all // each was taken for the other's echo
+		own = all // each was taken to repeat the other
 	}
 	for _, found := range own {
-		gap := rev.gapAbove(found.path)
+		gap := c.absentAbove(found.path)
 		sharesGap := func(other located) bool { return other.path.HasPrefix(gap) && !slices.Equal(other.path, found.path) }
 		if gap != nil && found.Rule == "" && slices.ContainsFunc(own, sharesGap) {
-			rev.refuse(finding.MissingField, gap, false, "missing required field "+quote(lastKey(gap)))
+			c.refuse(finding.MissingField, gap, false, "missing required field "+quote(lastKey(gap)))
 			continue
 		}
-		rule, message := rev.word(found)
-		rev.refuse(rule, found.path, found.atKey, message)
+		rule, message := c.message(found)
+		c.refuse(rule, found.path, found.atKey, message)
 	}
 }
 
-// gapAbove returns the outermost absent or null field on a path, or nil. All that is missing inside it is one slip.
-func (rev *review) gapAbove(path manifest.Path) manifest.Path {
-	switch reached, depth := path.Follow(rev.mended); {
+// absentAbove returns the outermost absent or null field on a path, or nil. All that is missing inside it is one mistake.
+func (c *resourceCheck) absentAbove(path manifest.Path) manifest.Path {
+	switch reached, depth := path.Follow(c.fixed); {
 	case reached == nil:
 		return path[:depth]
 	case depth < len(path):
@@ -72,13 +75,13 @@ func (rev *review) gapAbove(path manifest.Path) manifest.Path {
 	return nil
 }
 
-// followsFromSlip reports whether a failure may be no more than the result of mending the shape.
-func (rev *review) followsFromSlip(found located) bool {
-	if slices.ContainsFunc(rev.guessed, found.path.HasPrefix) {
+// followsFromMistake reports whether a failure may be no more than the result of fixing a field.
+func (c *resourceCheck) followsFromMistake(found located) bool {
+	if slices.ContainsFunc(c.guessed, found.path.HasPrefix) {
 		return true
 	}
-	_, depth := found.path.Follow(rev.mended)
-	for _, lost := range rev.lost {
+	_, depth := found.path.Follow(c.fixed)
+	for _, lost := range c.lost {
 		parent, isUnknown := lost.path[:len(lost.path)-1], lost.rule == finding.UnknownField
 		switch {
 		case found.Rule != "":
@@ -93,7 +96,7 @@ func (rev *review) followsFromSlip(found located) bool {
 			if name := lost.path.String(); strings.Contains(name, "selector") || strings.Contains(name, "template.metadata") {
 				return true
 			}
-		case found.At == nil && !isUnknown && hangsOn(found, lost.path):
+		case found.At == nil && !isUnknown && dependsOn(found, lost.path):
 			return true
 		case lost.path.HasPrefix(found.path), strings.Contains(found.Err.Detail, "compilation failed") && strings.Contains(lost.path.String(), "variables"):
 			return true
@@ -109,35 +112,35 @@ func isMismatch(found located) bool {
 }
 
 // placeholderBehind returns the path of a placeholder on which a failure depends, or nil.
-func (rev *review) placeholderBehind(found located) manifest.Path {
-	written := rev.written(found.path)
+func (c *resourceCheck) placeholderBehind(found located) manifest.Path {
+	written := c.written(found.path)
 	switch {
-	case rev.scope.Literal:
+	case c.scope.Literal:
 		return nil
-	case found.atKey && rev.isPlaceholder(found.path[len(found.path)-1].Key), !found.atKey && (rev.isPlaceholder(written) || rev.isPlaceholder(found.value)):
+	case found.atKey && c.isPlaceholder(found.path[len(found.path)-1].Key), !found.atKey && (c.isPlaceholder(written) || c.isPlaceholder(found.value)):
 		return found.path
 	case found.Rule != "":
-		return rev.placeholderBelow(found.At, func(path manifest.Path) bool { return strings.Contains(found.Rule, lastKey(path)) })
+		return c.placeholderBelow(found.At, func(path manifest.Path) bool { return strings.Contains(found.Rule, lastKey(path)) })
 	case isMismatch(found):
-		return rev.placeholderBelow(nil, func(path manifest.Path) bool {
+		return c.placeholderBelow(nil, func(path manifest.Path) bool {
 			return strings.Contains(path.String(), "selector") && lastKey(path) == lastKey(found.path)
 		})
 	case found.Err.Type == field.ErrorTypeNotFound:
-		return rev.placeholderBelow(nil, func(path manifest.Path) bool { return lastKey(enclosing(path)) == "volumes" && lastKey(path) == "name" })
+		return c.placeholderBelow(nil, func(path manifest.Path) bool { return lastKey(enclosing(path)) == "volumes" && lastKey(path) == "name" })
 	case found.isQuoted || found.Err.Type == field.ErrorTypeTooMany:
 		return nil
 	case found.Err.Type == field.ErrorTypeRequired || found.Err.Type == field.ErrorTypeForbidden:
-		// Which fields go together often hangs on a type beside them.
-		if sibling := enclosing(found.path).Key("type"); found.Err.Detail != "" && rev.isPlaceholder(rev.written(sibling)) {
+		// Which fields go together often depends on a type beside them.
+		if sibling := enclosing(found.path).Key("type"); found.Err.Detail != "" && c.isPlaceholder(c.written(sibling)) {
 			return sibling
 		}
 		return nil
 	}
-	return rev.placeholderBelow(found.path, func(path manifest.Path) bool { return len(path) <= len(found.path)+2 })
+	return c.placeholderBelow(found.path, func(path manifest.Path) bool { return len(path) <= len(found.path)+2 })
 }
 
-// echoes reports whether another failure says the same thing better.
-func echoes(i int, all []located) bool {
+// isRedundant reports whether another failure says the same thing better.
+func isRedundant(i int, all []located) bool {
 	found := all[i]
 	for j, other := range all {
 		switch {
@@ -153,7 +156,7 @@ func echoes(i int, all []located) bool {
 			if other.Rule == "" && other.path.HasPrefix(found.At) && (other.Err.Type == field.ErrorTypeDuplicate || strings.Contains(found.Rule, lastKey(other.path))) {
 				return true
 			}
-		case found.At == nil && hangsOn(found, other.path) && !hangsOn(other, found.path):
+		case found.At == nil && dependsOn(found, other.path) && !dependsOn(other, found.path):
 			return true
 		case found.Err.Type == field.ErrorTypeDuplicate:
 			if other.Err.Type == field.ErrorTypeDuplicate && other.path.HasPrefix(found.path) {
@@ -179,8 +182,8 @@ func echoes(i int, all []located) bool {
 	return false
 }
 
-// hangsOn reports whether a built-in kind's failure is about how its field goes with another, and so says nothing while that one is wrong.
-func hangsOn(found located, other manifest.Path) bool {
+// dependsOn reports whether a built-in kind's failure is about how its field goes with another, and so says nothing while that one is wrong.
+func dependsOn(found located, other manifest.Path) bool {
 	key, detail := lastKey(other), found.Err.Detail
 	isNamed := strings.Contains(detail, "`"+key+"`") || key != strings.ToLower(key) && strings.Contains(detail, key)
 	switch {
@@ -198,16 +201,16 @@ func hangsOn(found located, other manifest.Path) bool {
 	return isNamed
 }
 
-func (rev *review) word(found located) (finding.Rule, string) {
-	written, isWritten := valueAt(rev.resource.Object, found.path)
+func (c *resourceCheck) message(found located) (finding.Rule, string) {
+	written, isWritten := valueAt(c.resource.Object, found.path)
 	name, detail := lastKey(found.path), found.Err.Detail
 	if found.Rule != "" {
-		if rev.hides(found.path) {
+		if c.hides(found.path) {
 			detail = "a rule fails"
 		}
-		return finding.CELRule, strings.TrimPrefix(after(cmp.Or(detail, found.Err.Type.String())), ": ")
+		return finding.CELRule, strings.TrimPrefix(detailSuffix(cmp.Or(detail, found.Err.Type.String())), ": ")
 	}
-	if rev.hides(found.path) && found.value == "<secret contents redacted>" {
+	if c.hides(found.path) && found.value == "<secret contents redacted>" {
 		detail = "must be valid JSON" // the parser's words quote the text
 	}
 	value := found.value
@@ -217,49 +220,49 @@ func (rev *review) word(found located) (finding.Rule, string) {
 	isEmpty := written == nil && (value == nil || value == "" || value == int64(0))
 	switch kind := found.Err.Type; {
 	case isMismatch(found) && isWritten && name != "labels":
-		return finding.InvalidValue, "the selector does not match this label's value" + rev.shown(found.path, written)
+		return finding.InvalidValue, "the selector does not match this label's value" + c.shown(found.path, written)
 	case isMismatch(found):
 		return finding.InvalidValue, "the template's labels lack what the selector asks for"
 	case found.atKey:
-		return finding.InvalidValue, "invalid key " + quote(name) + after(detail)
+		return finding.InvalidValue, "invalid key " + quote(name) + detailSuffix(detail)
 	case kind == field.ErrorTypeRequired && written == "":
-		return finding.MissingField, "must not be empty" + after(detail)
+		return finding.MissingField, "must not be empty" + detailSuffix(detail)
 	case kind == field.ErrorTypeRequired && written != nil:
-		return finding.MissingField, "a required value is missing" + after(detail)
+		return finding.MissingField, "a required value is missing" + detailSuffix(detail)
 	case isEmpty && strings.Contains(detail, "regex used") && name != "":
 		return finding.MissingField, "missing required field " + quote(name)
 	case kind == field.ErrorTypeRequired, isEmpty && (kind == field.ErrorTypeInvalid || kind == field.ErrorTypeNotSupported) && name != "":
-		return finding.MissingField, "missing required field " + quote(name) + after(detail)
+		return finding.MissingField, "missing required field " + quote(name) + detailSuffix(detail)
 	case kind == field.ErrorTypeNotSupported && !isWritten:
-		return finding.MissingField, fmt.Sprintf("missing required field %q: the default%s is not allowed here; it must be %s", name, rev.shown(found.path, value), oneOf(supportedValues(detail)))
+		return finding.MissingField, fmt.Sprintf("missing required field %q: the default%s is not allowed here; it must be %s", name, c.shown(found.path, value), oneOf(supportedValues(detail)))
 	case kind == field.ErrorTypeNotSupported && detail != "":
-		return finding.InvalidValue, rev.unsupported(found.path, value, supportedValues(detail))
+		return finding.InvalidValue, c.unsupported(found.path, value, supportedValues(detail))
 	case kind == field.ErrorTypeInvalid && found.isQuoted && choicesIn(detail) != nil:
-		return finding.InvalidValue, rev.unsupported(found.path, value, choicesIn(detail))
+		return finding.InvalidValue, c.unsupported(found.path, value, choicesIn(detail))
 	case kind == field.ErrorTypeNotFound:
-		return finding.InvalidValue, rev.notFound(found) + after(detail)
+		return finding.InvalidValue, c.notFound(found) + detailSuffix(detail)
 	case kind == field.ErrorTypeDuplicate:
-		return finding.InvalidValue, "duplicate value" + cmp.Or(rev.shown(found.path, value), rev.duplicateKeys(found)) + after(detail)
+		return finding.InvalidValue, "duplicate value" + cmp.Or(c.shown(found.path, value), c.duplicateKeys(found)) + detailSuffix(detail)
 	case kind == field.ErrorTypeForbidden:
-		return finding.InvalidValue, "not allowed" + after(detail)
+		return finding.InvalidValue, "not allowed" + detailSuffix(detail)
 	case kind == field.ErrorTypeTooLong, kind == field.ErrorTypeTooMany:
 		value = written
 	}
-	return finding.InvalidValue, rev.invalid(found.path, value, detail)
+	return finding.InvalidValue, c.invalid(found.path, value, detail)
 }
 
-// notFound words a name that refers to nothing, which is nearly always a mount's.
-func (rev *review) notFound(found located) string {
+// notFound describes a name that refers to nothing, which is nearly always a mount's.
+func (c *resourceCheck) notFound(found located) string {
 	if !strings.Contains(found.path.String(), ".volume") {
-		return "nothing is named" + rev.shown(found.path, found.value)
+		return "nothing is named" + c.shown(found.path, found.value)
 	}
 	var volumes []string
-	for path, value := range below(rev.mended, nil) {
+	for path, value := range below(c.fixed, nil) {
 		if lastKey(path) == "name" && lastKey(enclosing(path)) == "volumes" {
 			volumes = append(volumes, manifest.Get[string](value))
 		}
 	}
-	message := "no volume is named" + rev.shown(found.path, found.value)
+	message := "no volume is named" + c.shown(found.path, found.value)
 	if meant := spelling.Closest(manifest.Get[string](found.value), volumes); meant != "" {
 		message += fmt.Sprintf("; did you mean %q?", meant)
 	}
@@ -267,82 +270,88 @@ func (rev *review) notFound(found located) string {
 }
 
 // duplicateKeys names the keys by which two items of a list are the same.
-func (rev *review) duplicateKeys(found located) string {
+func (c *resourceCheck) duplicateKeys(found located) string {
 	keys, _ := found.Err.BadValue.(map[string]any)
 	text := ""
 	for path, value := range below(keys, nil) {
 		if len(path) == 1 {
-			text += ", " + path[0].Key + rev.shown(found.path, value)
+			text += ", " + path[0].Key + c.shown(found.path, value)
 		}
 	}
 	return strings.Replace(text, ",", " of", 1)
 }
 
 // warn adds the server's warnings, which start with a field's path if they are about one.
-func (rev *review) warn(warnings []string) {
+func (c *resourceCheck) warn(warnings []string) {
 	for _, warning := range warnings {
 		path := manifest.Keys("kind")
 		if name, message, hasPath := strings.Cut(warning, ": "); hasPath && !strings.Contains(name, " ") {
-			if resolved, _ := rev.resolve(nil, name); len(resolved) > 0 {
+			if resolved, _ := c.resolve(nil, name); len(resolved) > 0 {
 				path, warning = resolved, message
 			}
 		}
-		if secretData := rev.hides(path) && len(path) == 1; secretData {
+		if secretData := c.hides(path) && len(path) == 1; secretData {
 			// Such a warning is about the data as a whole.
-			if len(rev.lost) > 0 || rev.placeholderBelow(nil, func(manifest.Path) bool { return true }) != nil {
+			if len(c.lost) > 0 || c.placeholderBelow(nil, func(manifest.Path) bool { return true }) != nil {
 				continue
 			}
-		} else if written := rev.written(path); rev.isPlaceholder(written) || slices.ContainsFunc(rev.guessed, path.HasPrefix) {
+		} else if written := c.written(path); c.isPlaceholder(written) || slices.ContainsFunc(c.guessed, path.HasPrefix) {
 			continue
 		}
 		rule := finding.ServerWarning
 		if strings.Contains(warning, "deprecated") || strings.Contains(warning, "non-functional") {
 			rule = finding.Deprecated
 		}
-		rev.add(finding.Warning, rule, path, warning)
+		c.add(finding.Warning, rule, path, warning)
 	}
 }
 
 // explainViolations is explain for a kind known only by a JSON Schema.
-func (rev *review) explainViolations(violations []generic.Violation) {
+func (c *resourceCheck) explainViolations(violations []generic.Violation) {
+	if len(c.unlisted) > 0 {
+		for _, violation := range violations {
+			c.leaveOut(violation.Path, string(violation.Rule))
+		}
+		return
+	}
 	slices.SortStableFunc(violations, func(a, b generic.Violation) int { return comparePaths(a.Path, b.Path) })
 	// Unknown fields come first, since a misspelt one also goes missing.
 	for _, violation := range violations {
-		if violation.Rule != finding.UnknownField || slices.ContainsFunc(rev.guessed, violation.Path.HasPrefix) {
+		if violation.Rule != finding.UnknownField || slices.ContainsFunc(c.guessed, violation.Path.HasPrefix) {
 			continue
 		}
-		found := slip{rule: violation.Rule, path: violation.Path, value: rev.written(violation.Path), node: rev.nodeAt(violation.Path[:len(violation.Path)-1])}
-		if rev.waiveSlip(found) {
+		found := mistake{rule: violation.Rule, path: violation.Path, value: c.written(violation.Path), node: c.nodeAt(violation.Path[:len(violation.Path)-1])}
+		if c.waiveMistake(found) {
 			continue
 		}
 		message := "unknown field " + quote(lastKey(found.path))
 		if found.node != nil {
-			if guesses := rev.guesses(found); len(guesses) > 0 {
+			if guesses := c.guesses(found); len(guesses) > 0 {
 				message += "; " + guesses[0].hint
-				rev.guessed = append(rev.guessed, guesses[0].path)
+				c.guessed = append(c.guessed, guesses[0].path)
 			}
 		}
-		rev.refuse(found.rule, found.path, true, message)
+		c.refuse(found.rule, found.path, true, message)
 	}
 	for _, violation := range violations {
 		path := violation.Path
-		written := rev.written(path)
+		written := c.written(path)
 		switch {
-		case violation.Rule == finding.UnknownField || slices.ContainsFunc(rev.guessed, path.HasPrefix):
-		case rev.scope.Partial && violation.Rule != finding.WrongType:
-		case rev.isPlaceholder(written):
-			rev.waive(path)
+		case violation.Rule == finding.UnknownField || slices.ContainsFunc(c.guessed, path.HasPrefix):
+		case c.scope.Partial && violation.Rule != finding.WrongType:
+		case c.isPlaceholder(written):
+			c.waive(path)
 		case violation.Rule == finding.MissingField:
-			rev.refuse(violation.Rule, path, false, "missing required field "+quote(lastKey(path)))
+			c.refuse(violation.Rule, path, false, "missing required field "+quote(lastKey(path)))
 		case violation.Rule == finding.WrongType:
-			message, _ := rev.wrongType(path, written, violation.Allowed)
-			rev.refuse(violation.Rule, path, false, message)
+			message, _ := c.wrongType(path, written, violation.Allowed)
+			c.refuse(violation.Rule, path, false, message)
 		case violation.Allowed != nil:
-			rev.refuse(violation.Rule, path, false, rev.unsupported(path, written, violation.Allowed))
-		case rev.hides(path):
-			rev.refuse(violation.Rule, path, false, rev.invalid(path, nil, ""))
+			c.refuse(violation.Rule, path, false, c.unsupported(path, written, violation.Allowed))
+		case c.hides(path):
+			c.refuse(violation.Rule, path, false, c.invalid(path, nil, ""))
 		default:
-			rev.refuse(violation.Rule, path, false, rev.invalid(path, written, violation.Detail))
+			c.refuse(violation.Rule, path, false, c.invalid(path, written, violation.Detail))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package validate
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,37 +22,38 @@ import (
 	"github.com/kubevet/kubevet/internal/validate/custom"
 )
 
-// review is the judging of one resource against one schema.
-type review struct {
+// resourceCheck is the state of checking one resource against one schema.
+type resourceCheck struct {
 	resource *manifest.Resource
 	schema   *schema.Schema
 	scope    Scope
 	// metadata is the schema of ObjectMeta.
 	metadata *schema.Node
-	// mended is the resource without its slips of shape, and decoded is that
-	// with nulls dropped and defaults filled in, where the schema is what does so.
-	mended, decoded map[string]any
-	// guessed holds the paths that mending touched, and lost the slips that it could only drop.
+	// fixed is the resource without its unknown fields and wrong types, and decoded is
+	// that with nulls dropped and defaults filled in, where the schema is what does so.
+	fixed, decoded map[string]any
+	// guessed holds the paths that fixing touched, and lost the mistakes that it could only drop.
 	guessed  []manifest.Path
-	lost     []slip
+	lost     []mistake
 	problems []manifest.Problem
-	// isCutShort says that there were too many faults to explain them all.
-	isCutShort bool
+	// unlisted names the faults past mostFaults.
+	unlisted []string
 }
 
-// startReview runs the stage that needs only the schema.
-func (v *Validator) startReview(r *manifest.Resource, kind *schema.Schema, scope Scope) (*review, error) {
+// checkFields runs the stage that needs only the schema.
+func (v *Validator) checkFields(r *manifest.Resource, kind *schema.Schema, scope Scope) (*resourceCheck, error) {
 	metadata, err := v.catalog.ObjectMeta()
 	if err != nil {
 		return nil, err
 	}
-	rev := &review{resource: r, schema: kind, scope: scope, metadata: metadata, mended: r.Object}
-	var slips []slip
-	if rev.decoded, slips = rev.shape(r.Object); len(slips) > 0 {
-		rev.mend(slips)
-		rev.decoded, _ = rev.shape(rev.mended)
+	c := &resourceCheck{resource: r, schema: kind, scope: scope, metadata: metadata, fixed: r.Object}
+	if mistakes := c.mistakes(); len(mistakes) > 0 {
+		c.fix(mistakes)
 	}
-	return rev, nil
+	if c.decoded = c.fixed; kind.Style != schema.BuiltIn {
+		c.decoded = manifest.Get[map[string]any](c.withDefaults(c.fixed, kind.Root, true))
+	}
+	return c, nil
 }
 
 func (v *Validator) judge(ctx context.Context, r *manifest.Resource, kind *schema.Schema, scope Scope) ([]manifest.Problem, error) {
@@ -59,7 +61,7 @@ func (v *Validator) judge(ctx context.Context, r *manifest.Resource, kind *schem
 	if err != nil {
 		return nil, err
 	}
-	rev, err := v.startReview(r, kind, scope)
+	c, err := v.checkFields(r, kind, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -68,24 +70,30 @@ func (v *Validator) judge(ctx context.Context, r *manifest.Resource, kind *schem
 		deprecation = handler.Deprecation
 	}
 	switch {
-	case rev.isCutShort, scope.Partial && kind.Style != schema.Generic:
+	case scope.Partial && kind.Style != schema.Generic:
 	case handler != nil:
-		refusals, warnings := handler.Create(ctx, rev.decoded, rev.namespace())
-		rev.explainRefusals(handler, refusals)
-		rev.warn(warnings)
+		refusals, warnings := handler.Create(ctx, c.decoded, c.namespace())
+		c.explainRefusals(handler, refusals)
+		c.warn(warnings)
 	default:
-		if err := v.judgeBySchema(ctx, rev); err != nil {
+		if err := v.judgeBySchema(ctx, c); err != nil {
 			return nil, &schema.BrokenError{Origin: kind.Origin, Err: err}
 		}
 	}
 	switch {
 	case kind.Style == schema.BuiltIn && !v.catalog.ServedByDefault(kind.Kind):
-		rev.add(finding.Warning, finding.UnservedAPI, manifest.Keys("apiVersion"),
+		c.add(finding.Warning, finding.UnservedAPI, manifest.Keys("apiVersion"),
 			fmt.Sprintf("%s clusters do not serve %s unless it is switched on%s", kind.Origin, kind.APIVersion(), v.servedInstead(kind.Kind)))
 	case deprecation != "":
-		rev.add(finding.Warning, finding.Deprecated, manifest.Keys("apiVersion"), deprecation)
+		c.add(finding.Warning, finding.Deprecated, manifest.Keys("apiVersion"), deprecation)
 	}
-	return rev.sorted(), nil
+	if len(c.unlisted) > 0 {
+		// With the checksum, a comparison sees a new fault among those that are not listed.
+		slices.Sort(c.unlisted)
+		c.refuse(finding.Limit, manifest.Keys("kind"), false, fmt.Sprintf("the resource has more than %d faults, and the rest are not listed (checksum %.4x)",
+			mostFaults, sha256.Sum256([]byte(strings.Join(c.unlisted, "\n")))))
+	}
+	return c.sorted(), nil
 }
 
 func handlerOf(server *builtin.Server, kind *schema.Schema) *builtin.Kind {
@@ -96,7 +104,7 @@ func handlerOf(server *builtin.Server, kind *schema.Schema) *builtin.Kind {
 }
 
 // explainRefusals makes warnings of the refusals that only a later release would give.
-func (rev *review) explainRefusals(handler *builtin.Kind, refusals field.ErrorList) {
+func (c *resourceCheck) explainRefusals(handler *builtin.Kind, refusals field.ErrorList) {
 	var pinned, later field.ErrorList
 	for _, refusal := range refusals {
 		if handler.IsFromLaterRelease(refusal) {
@@ -105,13 +113,13 @@ func (rev *review) explainRefusals(handler *builtin.Kind, refusals field.ErrorLi
 			pinned = append(pinned, refusal)
 		}
 	}
-	rev.explain(failuresOf(pinned))
-	first := len(rev.problems)
-	rev.explain(failuresOf(later))
-	for i := first; i < len(rev.problems); i++ {
-		if problem := &rev.problems[i]; isError(*problem) {
+	c.explain(failuresOf(pinned))
+	first := len(c.problems)
+	c.explain(failuresOf(later))
+	for i := first; i < len(c.problems); i++ {
+		if problem := &c.problems[i]; isError(*problem) {
 			problem.Severity = finding.Warning
-			problem.Message += fmt.Sprintf(" (%s stores this, but cannot act on it)", rev.schema.Origin)
+			problem.Message += fmt.Sprintf(" (%s stores this, but cannot act on it)", c.schema.Origin)
 		}
 	}
 }
@@ -125,84 +133,81 @@ func failuresOf(refusals field.ErrorList) []custom.Failure {
 }
 
 // judgeBySchema is for every kind that has no strategy in Kubernetes' code.
-func (v *Validator) judgeBySchema(ctx context.Context, rev *review) error {
-	object, refusals := rev.asStored()
+func (v *Validator) judgeBySchema(ctx context.Context, c *resourceCheck) error {
+	object, refusals := c.asStored()
 	failures := failuresOf(refusals)
 	switch {
-	case rev.scope.Partial:
+	case c.scope.Partial:
 		failures = nil
-	case rev.schema.Style != schema.Generic:
-		more, err := v.custom.Create(ctx, rev.schema, object)
+	case c.schema.Style != schema.Generic:
+		more, err := v.custom.Create(ctx, c.schema, object)
 		if err != nil {
 			return err
 		}
 		failures = append(failures, more...)
 	}
-	rev.explain(failures)
-	if rev.schema.JSONSchema == nil {
-		return nil
+	c.explain(failures)
+	if c.schema.JSONSchema != nil {
+		c.explainViolations(c.schema.JSONSchema.Validate(object))
 	}
-	violations, err := rev.schema.JSONSchema.Validate(object)
-	rev.explainViolations(violations)
-	return err
+	return nil
 }
 
 // asStored returns the object as the schema's rules see it, and what is wrong with its metadata.
-func (rev *review) asStored() (map[string]any, field.ErrorList) {
+func (c *resourceCheck) asStored() (map[string]any, field.ErrorList) {
 	var metadata metav1.ObjectMeta
 	// The shape is right by now, so this cannot fail.
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Get[map[string]any](rev.mended, "metadata"), &metadata)
-	object, isGenerated := rev.decoded, metadata.Name == "" && metadata.GenerateName != ""
-	builtin.Assign(&metadata, !rev.schema.ClusterScoped, rev.namespace())
-	if _, hasStatus := object["status"]; isGenerated || hasStatus && rev.schema.StatusSubresource {
-		if object = maps.Clone(object); rev.schema.StatusSubresource {
-			delete(object, "status")
-		}
-		if isGenerated {
-			object["metadata"] = map[string]any{"name": metadata.Name, "generateName": metadata.GenerateName}
-		}
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Get[map[string]any](c.fixed, "metadata"), &metadata)
+	object, isGenerated := maps.Clone(c.decoded), metadata.Name == "" && metadata.GenerateName != ""
+	builtin.Assign(&metadata, !c.schema.ClusterScoped, c.namespace())
+	if c.schema.StatusSubresource {
+		delete(object, "status")
 	}
-	if rev.schema.Style == schema.BuiltIn && strings.HasSuffix(rev.schema.Kind.Kind, "Review") {
+	if isGenerated {
+		object["metadata"] = map[string]any{"name": metadata.Name, "generateName": metadata.GenerateName}
+	}
+	if c.schema.Style == schema.BuiltIn && strings.HasSuffix(c.schema.Kind.Kind, "Review") {
 		return object, nil // a question to the server, which is never stored and has no name
 	}
 	validName := apivalidation.NameIsDNSSubdomain
-	if rev.schema.Style == schema.Aggregated || rev.schema.Style != schema.Custom && strings.HasSuffix(rev.schema.Group, ".openshift.io") {
+	if c.schema.Style == schema.Aggregated || c.schema.Style != schema.Custom && strings.HasSuffix(c.schema.Group, ".openshift.io") {
 		// Such a server has its own rules for names.
 		validName = func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
 	}
-	return object, apivalidation.ValidateObjectMeta(&metadata, !rev.schema.ClusterScoped, validName, field.NewPath("metadata"))
+	return object, apivalidation.ValidateObjectMeta(&metadata, !c.schema.ClusterScoped, validName, field.NewPath("metadata"))
 }
 
-// namespace stands in for the destination unless that is a valid name: it is not this resource's to answer for.
-func (rev *review) namespace() string {
-	if rev.resource.Namespace == "" && rev.scope.Namespace != "" && len(apivalidation.ValidateNamespaceName(rev.scope.Namespace, false)) == 0 {
-		return rev.scope.Namespace
+// namespace stands in for the destination unless that is a valid name: a bad destination is not this resource's fault.
+func (c *resourceCheck) namespace() string {
+	if c.resource.Namespace == "" && c.scope.Namespace != "" && len(apivalidation.ValidateNamespaceName(c.scope.Namespace, false)) == 0 {
+		return c.scope.Namespace
 	}
 	return metav1.NamespaceDefault
 }
 
-func (rev *review) add(severity finding.Severity, rule finding.Rule, path manifest.Path, message string) {
-	rev.problems = append(rev.problems, manifest.Problem{Severity: severity, Rule: rule, Path: path, Message: message, Schema: rev.schema.Origin})
+func (c *resourceCheck) add(severity finding.Severity, rule finding.Rule, path manifest.Path, message string) {
+	c.problems = append(c.problems, manifest.Problem{Severity: severity, Rule: rule, Path: path, Message: message, Schema: c.schema.Origin})
 }
 
 // refuse adds an error.
-func (rev *review) refuse(rule finding.Rule, path manifest.Path, atKey bool, message string) {
-	rev.add(finding.Error, rule, path, message)
-	rev.problems[len(rev.problems)-1].AtKey = atKey
+func (c *resourceCheck) refuse(rule finding.Rule, path manifest.Path, atKey bool, message string) {
+	c.add(finding.Error, rule, path, message)
+	c.problems[len(c.problems)-1].AtKey = atKey
 }
 
 // mostFaults bounds the work of explaining one resource.
 const mostFaults = 200
 
-func (rev *review) cutShort() {
-	rev.isCutShort = true
-	rev.refuse(finding.Limit, manifest.Keys("kind"), false, fmt.Sprintf("the resource has more than %d faults, and the rest are not listed", mostFaults))
+func (c *resourceCheck) leaveOut(path manifest.Path, fault string) {
+	c.unlisted = append(c.unlisted, path.String()+" "+fault)
 }
 
 // sorted gives the problems an order that does not depend on that of maps.
-func (rev *review) sorted() []manifest.Problem {
-	slices.SortStableFunc(rev.problems, func(a, b manifest.Problem) int { return cmp.Or(comparePaths(a.Path, b.Path), cmp.Compare(a.Message, b.Message)) })
-	return slices.CompactFunc(rev.problems, func(a, b manifest.Problem) bool { return a.Message == b.Message && slices.Equal(a.Path, b.Path) })
+func (c *resourceCheck) sorted() []manifest.Problem {
+	slices.SortStableFunc(c.problems, func(a, b manifest.Problem) int {
+		return cmp.Or(comparePaths(a.Path, b.Path), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.CompactFunc(c.problems, func(a, b manifest.Problem) bool { return a.Message == b.Message && slices.Equal(a.Path, b.Path) })
 }
 
 func comparePaths(a, b manifest.Path) int {

@@ -14,6 +14,7 @@ import (
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/schema"
 	"github.com/kubevet/kubevet/internal/spelling"
+	"github.com/kubevet/kubevet/internal/validate/builtin"
 )
 
 // identityProblems says why a resource's kind cannot be looked up, if it cannot.
@@ -46,27 +47,21 @@ func identityProblems(r *manifest.Resource, scope Scope) []manifest.Problem {
 
 // withoutSchema says why a kind has no schema and, if it may yet exist, checks its metadata.
 func (v *Validator) withoutSchema(ctx context.Context, r *manifest.Resource, kind schema.Kind, scope Scope) (Verdict, error) {
-	hasOwnCRD := slices.ContainsFunc(scope.CRDs, func(crd *schema.Definition) bool { return resembles(kind, crd.Group, crd.Kind) })
-	cached, isCached := v.misses.Load(kind)
-	miss, _ := cached.(manifest.Problem)
-	if !isCached || hasOwnCRD {
-		var err error
-		if miss, err = v.explainMiss(ctx, kind, scope); err != nil {
-			return Verdict{}, err
-		}
-		if !hasOwnCRD {
-			v.misses.Store(kind, miss)
-		}
+	server, err := v.server()
+	if err != nil {
+		return Verdict{}, err
 	}
-	problems := []manifest.Problem{miss}
-	if miss.Rule == finding.NoSchema {
-		more, err := v.judgeMetadata(ctx, r, kind, scope)
-		if err != nil {
-			return Verdict{}, err
-		}
-		problems = append(problems, more...)
+	var problem manifest.Problem
+	if slices.ContainsFunc(scope.CRDs, func(crd *schema.Definition) bool { return resembles(kind, crd.Group, crd.Kind) }) {
+		problem = v.whyNoSchema(ctx, server, kind, scope.CRDs)
+	} else {
+		problem = v.noSchema.Get(kind, func() manifest.Problem { return v.whyNoSchema(ctx, server, kind, nil) })
 	}
-	return verdictOf(problems, Unchecked), nil
+	var more []manifest.Problem
+	if problem.Rule == finding.NoSchema {
+		more, err = v.judgeMetadata(ctx, r, kind, scope)
+	}
+	return verdictOf(append([]manifest.Problem{problem}, more...), Unchecked), err
 }
 
 func (v *Validator) judgeMetadata(ctx context.Context, r *manifest.Resource, kind schema.Kind, scope Scope) ([]manifest.Problem, error) {
@@ -76,17 +71,13 @@ func (v *Validator) judgeMetadata(ctx context.Context, r *manifest.Resource, kin
 	return v.judge(ctx, r, schema.Unknown(kind), scope)
 }
 
-func (v *Validator) explainMiss(ctx context.Context, kind schema.Kind, scope Scope) (manifest.Problem, error) {
-	server, err := v.server()
-	if err != nil {
-		return manifest.Problem{}, err
-	}
+func (v *Validator) whyNoSchema(ctx context.Context, server *builtin.Server, kind schema.Kind, crds []*schema.Definition) manifest.Problem {
 	pinned := "Kubernetes v" + v.catalog.Release().String()
 	if release, isLater := server.Introduced(kind); isLater {
 		return manifest.Problem{Severity: finding.Warning, Rule: finding.UnservedAPI, Path: manifest.Keys("apiVersion"), Message: fmt.Sprintf(
-			"%s %s came with Kubernetes %s, so it was not checked; set kubernetes-version if your clusters are newer than %s", kind.APIVersion(), kind.Kind, release, pinned)}, nil
+			"%s %s came with Kubernetes %s, so it was not checked; set kubernetes-version if your clusters are newer than %s", kind.APIVersion(), kind.Kind, release, pinned)}
 	}
-	known := v.catalog.Resembling(ctx, kind, scope.CRDs, func(group, name string) bool { return resembles(kind, group, name) })
+	known := v.catalog.Resembling(ctx, kind, crds, func(group, name string) bool { return resembles(kind, group, name) })
 	// The nearest first: the same kind, the same group, the same version, the most stable version.
 	slices.SortFunc(known, func(a, b schema.Kind) int {
 		return cmp.Or(prefer(a.Kind, b.Kind, kind.Kind), prefer(a.Group, b.Group, kind.Group),
@@ -121,7 +112,7 @@ func (v *Validator) explainMiss(ctx context.Context, kind schema.Kind, scope Sco
 			problem.Severity = finding.Notice
 		}
 	}
-	return problem, nil
+	return problem
 }
 
 // prefer orders the one that is wanted first.
@@ -141,7 +132,7 @@ func isExperimentalGateway(kind string) bool {
 	return slices.Contains([]string{"TCPRoute", "UDPRoute", "TLSRoute", "GRPCRoute", "BackendTLSPolicy", "BackendLBPolicy", "ListenerSet"}, kind)
 }
 
-// resembles reports whether a kind with no schema can be taken for a slip of a known one.
+// resembles reports whether a kind with no schema can be taken for a typo of a known one.
 // Projects share groups and reuse names, so for a custom kind only one of the two may differ, and only a little.
 func resembles(missed schema.Kind, group, name string) bool {
 	known := schema.Kind{Group: group, Kind: name}
@@ -165,7 +156,7 @@ func isKubernetesGroup(kind schema.Kind) bool {
 		strings.HasSuffix(kind.Group, ".k8s.io") && kind.Group != "autoscaling.k8s.io" && kind.Group != "snapshot.storage.k8s.io"
 }
 
-// isMisspelling tells a slip from a sibling: IngressRouteUDP is no slip of IngressRouteTCP, nor VLCluster of VMCluster.
+// isMisspelling tells a typo from a sibling: IngressRouteUDP is no typo of IngressRouteTCP, nor VLCluster of VMCluster.
 func isMisspelling(written, name string) bool {
 	capitals := func(text string) string {
 		return strings.Map(func(letter rune) rune {

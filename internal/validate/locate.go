@@ -42,10 +42,10 @@ func tokens(text string) []string {
 // manifest's. The server speaks of its internal types, so a name may be spelt
 // otherwise, or stand at a level that manifests do not have. isWhole is false
 // when part of the path had to be left out.
-func (rev *review) resolve(path manifest.Path, text string) (resolved manifest.Path, isWhole bool) {
+func (c *resourceCheck) resolve(path manifest.Path, text string) (resolved manifest.Path, isWhole bool) {
 	isWhole = true
-	for rest := tokens(rev.externalName(text)); len(rest) > 0; {
-		next, used := rev.step(path, rest)
+	for rest := tokens(c.externalName(text)); len(rest) > 0; {
+		next, used := c.step(path, rest)
 		if used == 0 {
 			used, isWhole = 1, false
 		}
@@ -55,8 +55,8 @@ func (rev *review) resolve(path manifest.Path, text string) (resolved manifest.P
 }
 
 // externalName covers the fields that the internal types keep in another place altogether.
-func (rev *review) externalName(text string) string {
-	switch rev.resource.Kind {
+func (c *resourceCheck) externalName(text string) string {
+	switch c.resource.Kind {
 	case "CustomResourceDefinition":
 		// What all versions share is held once.
 		return strings.NewReplacer(
@@ -69,22 +69,22 @@ func (rev *review) externalName(text string) string {
 			"status.storedVersions", "spec.versions.storedVersions",
 		).Replace(text)
 	case "Secret":
-		plain := manifest.Get[map[string]any](rev.resource.Object, "stringData")
+		plain := manifest.Get[map[string]any](c.resource.Object, "stringData")
 		key, isData := strings.CutPrefix(text, "data")
-		if isData && plain != nil && (rev.resource.Object["data"] == nil || hasKey(plain, strings.Trim(key, "[]"))) {
+		if isData && plain != nil && (c.resource.Object["data"] == nil || hasKey(plain, strings.Trim(key, "[]"))) {
 			return "stringData" + key
 		}
 	case "Node":
 		return strings.Replace(text, "metadata.taints", "spec.taints", 1)
 	case "StatefulSet":
-		text = rev.withoutClaimVolumes(text)
+		text = c.withoutClaimVolumes(text)
 	}
 	return strings.Replace(text, "spec.resources[storage]", "spec.resources.requests[storage]", 1)
 }
 
 // withoutClaimVolumes renumbers a StatefulSet's volumes. The server puts one for
 // each claim template first, and drops those that have such a template's name.
-func (rev *review) withoutClaimVolumes(text string) string {
+func (c *resourceCheck) withoutClaimVolumes(text string) string {
 	const prefix = "spec.template.spec.volumes["
 	tail, isVolume := strings.CutPrefix(text, prefix)
 	number, rest, _ := strings.Cut(tail, "]")
@@ -93,7 +93,7 @@ func (rev *review) withoutClaimVolumes(text string) string {
 		return text
 	}
 	var claims []string
-	for _, claim := range manifest.Get[[]any](rev.mended, "spec", "volumeClaimTemplates") {
+	for _, claim := range manifest.Get[[]any](c.fixed, "spec", "volumeClaimTemplates") {
 		claims = append(claims, manifest.Get[string](claim, "metadata", "name"))
 	}
 	if index -= len(slices.Compact(slices.Sorted(slices.Values(claims)))); index < 0 {
@@ -101,7 +101,7 @@ func (rev *review) withoutClaimVolumes(text string) string {
 		faulty := slices.IndexFunc(claims, func(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 })
 		return fmt.Sprintf("spec.volumeClaimTemplates[%d].metadata.name", max(faulty, 0))
 	}
-	for i, volume := range manifest.Get[[]any](rev.mended, "spec", "template", "spec", "volumes") {
+	for i, volume := range manifest.Get[[]any](c.fixed, "spec", "template", "spec", "volumes") {
 		if !slices.Contains(claims, manifest.Get[string](volume, "name")) {
 			if index--; index < 0 {
 				return prefix + strconv.Itoa(i) + "]" + rest
@@ -112,16 +112,16 @@ func (rev *review) withoutClaimVolumes(text string) string {
 }
 
 // step goes one level down by the first tokens, and says how many it used.
-func (rev *review) step(path manifest.Path, rest []string) (next manifest.Path, used int) {
-	value := rev.written(path)
-	node := rev.nodeAt(path)
+func (c *resourceCheck) step(path manifest.Path, rest []string) (next manifest.Path, used int) {
+	value := c.written(path)
+	node := c.nodeAt(path)
 	fields, isMap := value.(map[string]any)
 	if _, isList := value.([]any); isList || !isMap && node != nil && node.Type == "array" {
 		if index, err := strconv.Atoi(rest[0]); err == nil {
 			return path.Index(index), 1
 		}
 		if len(manifest.Get[[]any](value)) == 1 { // the server left the index out
-			if next, used := rev.step(path.Index(0), rest); used > 0 {
+			if next, used := c.step(path.Index(0), rest); used > 0 {
 				return next, used
 			}
 		}
@@ -144,7 +144,7 @@ func (rev *review) step(path manifest.Path, rest []string) (next manifest.Path, 
 	switch {
 	case node.Values() != nil:
 		return path.Key(strings.Join(rest, ".")), len(rest)
-	case node.Field("metadata") != nil && rev.metadata.Field(rest[0]) != nil, len(path) == 0 && rest[0] == "metadata":
+	case node.Field("metadata") != nil && c.metadata.Field(rest[0]) != nil, len(path) == 0 && rest[0] == "metadata":
 		if rest[0] == "metadata" {
 			return path.Key("metadata"), 1
 		}
@@ -221,17 +221,17 @@ func sameScalar(written, quoted any) bool {
 }
 
 // locate finds the field that a failure is about. taken holds the paths of earlier ones.
-func (rev *review) locate(failure custom.Failure, taken []located) located {
+func (c *resourceCheck) locate(failure custom.Failure, taken []located) located {
 	found := located{Failure: failure}
 	var isWhole bool
-	found.path, isWhole = rev.resolve(failure.At, failure.Err.Field)
+	found.path, isWhole = c.resolve(failure.At, failure.Err.Field)
 	switch failure.Err.Type {
 	case field.ErrorTypeRequired, field.ErrorTypeForbidden, field.ErrorTypeTooLong, field.ErrorTypeTooMany:
 		return found
 	default:
 	}
 	if isMismatch(found) {
-		found.path = rev.mismatchedLabel(found.path)
+		found.path = c.mismatchedLabel(found.path)
 		return found
 	}
 	quoted := failure.Err.BadValue
@@ -244,7 +244,7 @@ func (rev *review) locate(failure custom.Failure, taken []located) located {
 	if found.value = scalarOf(quoted); found.value == nil {
 		return found
 	}
-	written, isWritten := valueAt(rev.resource.Object, found.path)
+	written, isWritten := valueAt(c.resource.Object, found.path)
 	if found.isQuoted = sameScalar(written, found.value); found.isQuoted {
 		return found
 	}
@@ -254,14 +254,14 @@ func (rev *review) locate(failure custom.Failure, taken []located) located {
 	}
 	// A wrong type is quoted by its name, which is written nowhere.
 	if failure.At == nil && failure.Rule == "" && failure.Err.Type != field.ErrorTypeTypeInvalid && (failure.Err.Type != field.ErrorTypeNotSupported || isWritten || !isWhole) {
-		rev.search(&found, taken)
+		c.search(&found, taken)
 	}
 	return found
 }
 
 // search moves a failure to where the value that it quotes is written.
-func (rev *review) search(found *located, taken []located) {
-	_, depth := found.path.Follow(rev.resource.Object)
+func (c *resourceCheck) search(found *located, taken []located) {
+	_, depth := found.path.Follow(c.resource.Object)
 	text, isText := found.value.(string)
 	if found.value == "" && depth < len(found.path) {
 		return
@@ -269,13 +269,13 @@ func (rev *review) search(found *located, taken []located) {
 	names := tokens(found.Err.Field)
 	// Only a text is distinctive enough to be looked for further out.
 	for end := depth; end >= 0 && (end == depth || len(text) > 1); end-- {
-		if end < depth && text == rev.resource.Name {
+		if end < depth && text == c.resource.Name {
 			// The server copies the name into labels.
 			found.path, found.isQuoted = manifest.Keys("metadata", "name"), true
 			return
 		}
 		best, bestScore := *found, 0
-		root := rev.written(found.path[:end])
+		root := c.written(found.path[:end])
 		for path, value := range below(root, found.path[:end]) {
 			isValue := sameScalar(value, found.value)
 			if !isValue && (!isText || len(path) <= end || path[len(path)-1].IsIndex || path[len(path)-1].Key != text) {
@@ -302,15 +302,15 @@ func (rev *review) search(found *located, taken []located) {
 }
 
 // mismatchedLabel narrows a template's labels to the one that its selector does not match.
-func (rev *review) mismatchedLabel(labelsPath manifest.Path) manifest.Path {
+func (c *resourceCheck) mismatchedLabel(labelsPath manifest.Path) manifest.Path {
 	const templateDepth = len([...]string{"template", "metadata", "labels"})
 	if len(labelsPath) < templateDepth {
 		return labelsPath
 	}
-	labels, _ := valueAt(rev.mended, labelsPath)
-	selector, _ := valueAt(rev.mended, labelsPath[:len(labelsPath)-templateDepth].Key("selector"))
+	labels, _ := valueAt(c.fixed, labelsPath)
+	selector, _ := valueAt(c.fixed, labelsPath[:len(labelsPath)-templateDepth].Key("selector"))
 	wanted := manifest.Get[map[string]any](selector, "matchLabels")
-	if rev.resource.Kind == "ReplicationController" {
+	if c.resource.Kind == "ReplicationController" {
 		wanted = manifest.Get[map[string]any](selector)
 	}
 	for _, key := range slices.Sorted(maps.Keys(wanted)) {

@@ -10,27 +10,27 @@ import (
 
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/schema"
-	"github.com/kubevet/kubevet/internal/validate/sliptest"
+	"github.com/kubevet/kubevet/internal/validate/validatetest"
 )
 
 func fixtureOf(t testing.TB, kind string) *manifest.Resource {
 	t.Helper()
-	fixtures := sliptest.Load(t, "testdata/*/*.yaml")
+	fixtures := validatetest.Load(t, "testdata/*/*.yaml")
 	return fixtures[slices.IndexFunc(fixtures, func(r *manifest.Resource) bool { return r.Kind == kind })]
 }
 
-func reviewOf(t testing.TB, kind string) *review {
+func checkOf(t testing.TB, kind string) *resourceCheck {
 	t.Helper()
-	r, catalog := fixtureOf(t, kind), sliptest.Catalog(t, t.TempDir())
+	r, catalog := fixtureOf(t, kind), validatetest.Catalog(t, t.TempDir())
 	schemas, err := catalog.Lookup(t.Context(), schema.KindOf(r.APIVersion, r.Kind), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	rev, err := New(catalog, Options{}).startReview(r, schemas[0], Scope{})
+	c, err := New(catalog, Options{}).checkFields(r, schemas[0], Scope{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return rev
+	return c
 }
 
 func TestResolve(t *testing.T) {
@@ -46,7 +46,7 @@ func TestResolve(t *testing.T) {
 		{"Node", "metadata.taints[0].key", "spec.taints[0].key"},
 		{"CustomResourceDefinition", "spec.validation.openAPIV3Schema.properties[spec].type", "spec.versions[0].schema.openAPIV3Schema.properties.spec.type"},
 	} {
-		if got, isWhole := reviewOf(t, one.kind).resolve(nil, one.server); got.String() != one.want || !isWhole {
+		if got, isWhole := checkOf(t, one.kind).resolve(nil, one.server); got.String() != one.want || !isWhole {
 			t.Errorf("%s %s: got %s (whole: %t), want %s", one.kind, one.server, got, isWhole, one.want)
 		}
 	}
@@ -57,7 +57,7 @@ func FuzzResolve(f *testing.F) {
 	f.Add("<nil>.spec[", "a.b.c")
 	f.Add("spec.volumes[-1]..name]", "0")
 	f.Add("spec.containers[0].resources.limits[example.com/gpu]", "[")
-	pod := reviewOf(f, "Pod")
+	pod := checkOf(f, "Pod")
 	f.Fuzz(func(t *testing.T, text, key string) {
 		// Cutting loses nothing but punctuation.
 		bare := strings.NewReplacer(".", "", "[", "", "]", "").Replace
@@ -73,12 +73,12 @@ func FuzzResolve(f *testing.F) {
 		if strings.Contains(key, "]") {
 			return
 		}
-		rev := *pod
-		rev.resource = manifest.NewResource(runtime.DeepCopyJSON(pod.resource.Object))
+		c := *pod
+		c.resource = manifest.NewResource(runtime.DeepCopyJSON(pod.resource.Object))
 		want := manifest.Keys("spec", "containers").Index(0).Key("resources", "limits", key)
-		put(rev.resource.Object, want, "1")
+		put(c.resource.Object, want, "1")
 		server := field.NewPath("spec", "containers").Index(0).Child("resources", "limits").Key(key).String()
-		if got, isWhole := rev.resolve(nil, server); !slices.Equal(got, want) || !isWhole {
+		if got, isWhole := c.resolve(nil, server); !slices.Equal(got, want) || !isWhole {
 			t.Errorf("%s leads to %s", server, got)
 		}
 	})

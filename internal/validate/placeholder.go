@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -22,7 +21,7 @@ const (
 	encryptedMessage = "the encrypted values were not checked"
 )
 
-var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[A-Za-z_][^{}]*\}`) })
+var variable = regexp.MustCompile(`\$\{[A-Za-z_][^{}]*\}`)
 
 // isPlaceholder reports whether something will replace all or part of a text before it is applied.
 func isPlaceholder(r *manifest.Resource, scope Scope, text string) bool {
@@ -39,16 +38,16 @@ func isPlaceholder(r *manifest.Resource, scope Scope, text string) bool {
 		return false
 	}
 	isOff := r.Annotation(fluxSubstitute) == "disabled" || manifest.Get[string](r.Object, "metadata", "labels", fluxSubstitute) == "disabled"
-	return !isOff && variable().MatchString(text)
+	return !isOff && variable.MatchString(text)
 }
 
 func isEncrypted(text string) bool {
 	return strings.HasPrefix(text, "ENC[") && strings.HasSuffix(text, "]")
 }
 
-func (rev *review) isPlaceholder(value any) bool {
+func (c *resourceCheck) isPlaceholder(value any) bool {
 	text, isText := value.(string)
-	return isText && isPlaceholder(rev.resource, rev.scope, text)
+	return isText && isPlaceholder(c.resource, c.scope, text)
 }
 
 // placeholderNotice says that the value at a path was waived. All that SOPS encrypted share one notice.
@@ -62,37 +61,37 @@ func placeholderNotice(r *manifest.Resource, path manifest.Path) manifest.Proble
 	return notice
 }
 
-func (rev *review) waive(path manifest.Path) {
-	rev.problems = append(rev.problems, placeholderNotice(rev.resource, path))
+func (c *resourceCheck) waive(path manifest.Path) {
+	c.problems = append(c.problems, placeholderNotice(c.resource, path))
 }
 
-// waiveSlip reports whether a slip will be gone by the time the server sees the resource.
-func (rev *review) waiveSlip(found slip) bool {
+// waiveMistake reports whether a mistake will be gone by the time the server sees the resource.
+func (c *resourceCheck) waiveMistake(found mistake) bool {
 	key := found.path[len(found.path)-1].Key
 	switch {
 	case found.rule != finding.UnknownField:
-		if !rev.isPlaceholder(found.value) {
+		if !c.isPlaceholder(found.value) {
 			return false
 		}
-	case rev.scope.Partial && strings.HasPrefix(key, "$"):
+	case c.scope.Partial && strings.HasPrefix(key, "$"):
 		return true // a directive of a strategic merge patch
 	case len(found.path) == 1 && key == sopsKey && manifest.Get[any](found.value, "mac") != nil:
-		if rev.scope.Literal {
-			rev.refuse(found.rule, found.path, true, fmt.Sprintf("unknown field %q: the resource is encrypted, and nothing here decrypts it", key))
+		if c.scope.Literal {
+			c.refuse(found.rule, found.path, true, fmt.Sprintf("unknown field %q: the resource is encrypted, and nothing here decrypts it", key))
 			return true
 		}
-	case !rev.isPlaceholder(key):
+	case !c.isPlaceholder(key):
 		return false
 	}
-	rev.waive(found.path)
+	c.waive(found.path)
 	return true
 }
 
 // placeholderBelow finds a placeholder at or below a path, in a field that passes a test.
-func (rev *review) placeholderBelow(path manifest.Path, matters func(manifest.Path) bool) manifest.Path {
-	root, _ := valueAt(rev.resource.Object, path)
+func (c *resourceCheck) placeholderBelow(path manifest.Path, matters func(manifest.Path) bool) manifest.Path {
+	root, _ := valueAt(c.resource.Object, path)
 	for at, value := range below(root, path) {
-		if (rev.isPlaceholder(value) || len(at) > 0 && rev.isPlaceholder(at[len(at)-1].Key)) && matters(at) {
+		if (c.isPlaceholder(value) || len(at) > 0 && c.isPlaceholder(at[len(at)-1].Key)) && matters(at) {
 			return at
 		}
 	}

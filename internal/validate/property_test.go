@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kubevet/kubevet/internal/schema"
-	"github.com/kubevet/kubevet/internal/validate/sliptest"
+	"github.com/kubevet/kubevet/internal/validate/validatetest"
 )
 
 // summary is a verdict without the name of its schema.
@@ -22,39 +22,39 @@ func summary(verdict Verdict) string {
 }
 
 func TestCatalogGivesTheVerdictOfItsCRD(t *testing.T) {
-	crds := sliptest.Load(t, "testdata/custom/crd.yaml")
-	root, definitions := t.TempDir(), sliptest.Definitions(crds)
+	crds := validatetest.Load(t, "testdata/custom/crd.yaml")
+	root, definitions := t.TempDir(), validatetest.Definitions(crds)
 	repository := func() (deployed, other []*schema.Definition) { return definitions, nil }
-	if _, err := sliptest.CatalogWithPins(t).WithRepository(repository).Export(t.Context(), schema.ExportOptions{Out: filepath.Join(root, "schemas")}); err != nil {
+	if _, err := validatetest.CatalogWithPins(t).WithRepository(repository).Export(t.Context(), schema.ExportOptions{Out: filepath.Join(root, "schemas")}); err != nil {
 		t.Fatal(err)
 	}
-	byCRD, byCatalog := New(sliptest.Catalog(t, t.TempDir()).WithRepository(repository), Options{}), New(sliptest.Catalog(t, root), Options{})
+	byCRD, byCatalog := New(validatetest.Catalog(t, t.TempDir()).WithRepository(repository), Options{}), New(validatetest.Catalog(t, root), Options{})
 	outcomes := map[Outcome]int{}
-	for _, slip := range sliptest.Many(t, 1, 400, sliptest.Load(t, "testdata/custom/widgets.yaml"), crds) {
-		want, got := byCRD.Create(t.Context(), slip.Resource, Scope{}), byCatalog.Create(t.Context(), slip.Resource, Scope{})
+	for _, mutant := range validatetest.Mutants(t, 1, 400, validatetest.Load(t, "testdata/custom/widgets.yaml"), crds) {
+		want, got := byCRD.Create(t.Context(), mutant.Resource, Scope{}), byCatalog.Create(t.Context(), mutant.Resource, Scope{})
 		if outcomes[want.Outcome]++; summary(got) != summary(want) {
-			t.Errorf("%s\nthe catalog gives %s\nthe CRD gives %s", slip, summary(got), summary(want))
+			t.Errorf("%s\nthe catalog gives %s\nthe CRD gives %s", mutant, summary(got), summary(want))
 		}
 	}
 	if outcomes[Valid] < 100 || outcomes[Invalid] < 100 || outcomes[Unchecked] > 0 {
-		t.Errorf("the slips are one-sided: %v", outcomes)
+		t.Errorf("the mutants are one-sided: %v", outcomes)
 	}
 }
 
 // Targets share resources and the validator remembers what passed, so neither may show in a verdict.
 func TestJudgingChangesNothing(t *testing.T) {
-	crds := sliptest.Load(t, "testdata/custom/crd.yaml")
-	fixtures := append(sliptest.Load(t, "testdata/builtin/*.yaml"), sliptest.Load(t, "testdata/custom/widgets.yaml")...)
-	validator, scope := New(sliptest.Catalog(t, t.TempDir()), Options{}), Scope{CRDs: sliptest.Definitions(crds)}
-	for _, slip := range sliptest.Many(t, 2, 8, fixtures, crds) {
-		before := runtime.DeepCopyJSON(slip.Object)
-		first := summary(validator.Create(t.Context(), slip.Resource, scope))
-		validator.Update(t.Context(), slip.From, slip.Resource, scope)
-		if again := summary(validator.Create(t.Context(), slip.Resource, scope)); again != first {
-			t.Errorf("%s\nfirst %s\nthen %s", slip, first, again)
+	crds := validatetest.Load(t, "testdata/custom/crd.yaml")
+	fixtures := append(validatetest.Load(t, "testdata/builtin/*.yaml"), validatetest.Load(t, "testdata/custom/widgets.yaml")...)
+	validator, scope := New(validatetest.Catalog(t, t.TempDir()), Options{}), Scope{CRDs: validatetest.Definitions(crds)}
+	for _, mutant := range validatetest.Mutants(t, 2, 8, fixtures, crds) {
+		before := runtime.DeepCopyJSON(mutant.Object)
+		first := summary(validator.Create(t.Context(), mutant.Resource, scope))
+		validator.Update(t.Context(), mutant.From, mutant.Resource, scope)
+		if again := summary(validator.Create(t.Context(), mutant.Resource, scope)); again != first {
+			t.Errorf("%s\nfirst %s\nthen %s", mutant, first, again)
 		}
-		if !reflect.DeepEqual(slip.Object, before) {
-			t.Errorf("%s: the resource was changed", slip)
+		if !reflect.DeepEqual(mutant.Object, before) {
+			t.Errorf("%s: the resource was changed", mutant)
 		}
 	}
 }

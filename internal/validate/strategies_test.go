@@ -5,7 +5,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/schema"
 	"github.com/kubevet/kubevet/internal/validate/builtin"
-	"github.com/kubevet/kubevet/internal/validate/sliptest"
+	"github.com/kubevet/kubevet/internal/validate/validatetest"
 )
 
 func TestEveryBuiltInKindHasAStrategyOrAReason(t *testing.T) {
@@ -27,7 +27,7 @@ func TestEveryBuiltInKindHasAStrategyOrAReason(t *testing.T) {
 		"resource.k8s.io/v1alpha3/ResourceSlice":                   dropped,
 		"storagemigration.k8s.io/v1alpha1/StorageVersionMigration": dropped,
 	}
-	catalog := sliptest.Catalog(t, t.TempDir())
+	catalog := validatetest.Catalog(t, t.TempDir())
 	kinds, err := catalog.BuiltInKinds()
 	if err != nil {
 		t.Fatal(err)
@@ -47,10 +47,10 @@ func TestEveryBuiltInKindHasAStrategyOrAReason(t *testing.T) {
 	}
 }
 
-func TestEveryBuiltInKindHasASoundFixture(t *testing.T) {
-	catalog := sliptest.Catalog(t, t.TempDir())
+func TestEveryBuiltInKindHasAValidFixture(t *testing.T) {
+	catalog := validatetest.Catalog(t, t.TempDir())
 	validator, covered := New(catalog, Options{}), map[schema.Kind]bool{}
-	for _, fixture := range sliptest.Load(t, "testdata/builtin/*.yaml") {
+	for _, fixture := range validatetest.Load(t, "testdata/builtin/*.yaml") {
 		covered[schema.KindOf(fixture.APIVersion, fixture.Kind)] = true
 		if verdict := validator.Create(t.Context(), fixture, Scope{}); verdict.Outcome != Valid {
 			t.Errorf("%s %s: %+v", fixture.Kind, fixture.Name, verdict)

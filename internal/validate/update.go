@@ -41,31 +41,31 @@ func (v *Validator) Update(ctx context.Context, old, updated *manifest.Resource,
 		if candidate.Style == schema.BuiltIn {
 			oldSchema = oldSchemas[0]
 		}
-		before, _ := v.startReview(old, oldSchema, scope) // Create has done both
-		rev, _ := v.startReview(updated, candidate, scope)
-		if problems = v.compare(ctx, before, rev); len(problems) == 0 {
+		before, _ := v.checkFields(old, oldSchema, scope) // Create has done both
+		after, _ := v.checkFields(updated, candidate, scope)
+		if problems = v.compare(ctx, before, after); len(problems) == 0 {
 			break
 		}
 	}
 	return problems
 }
 
-func (v *Validator) compare(ctx context.Context, before, rev *review) []manifest.Problem {
+func (v *Validator) compare(ctx context.Context, before, after *resourceCheck) []manifest.Problem {
 	server, _ := v.server() // Create has started it
-	oldHandler, handler := handlerOf(server, before.schema), handlerOf(server, rev.schema)
-	old, object := before.decoded, rev.decoded
+	oldHandler, handler := handlerOf(server, before.schema), handlerOf(server, after.schema)
+	old, object := before.decoded, after.decoded
 	var refusals func(object map[string]any) field.ErrorList
 	var waived field.ErrorList
 	switch {
 	case handler != nil && oldHandler != nil:
 		refusals = func(object map[string]any) field.ErrorList {
-			return handler.Update(ctx, oldHandler, old, object, rev.namespace())
+			return handler.Update(ctx, oldHandler, old, object, after.namespace())
 		}
-		waived, _ = handler.Create(ctx, object, rev.namespace())
-	case rev.schema.Style == schema.Custom:
+		waived, _ = handler.Create(ctx, object, after.namespace())
+	case after.schema.Style == schema.Custom:
 		old, _ = before.asStored()
-		object, _ = rev.asStored()
-		refusals = func(object map[string]any) field.ErrorList { return v.custom.Update(ctx, rev.schema, old, object) }
+		object, _ = after.asStored()
+		refusals = func(object map[string]any) field.ErrorList { return v.custom.Update(ctx, after.schema, old, object) }
 	default:
 		return nil
 	}
@@ -74,26 +74,26 @@ func (v *Validator) compare(ctx context.Context, before, rev *review) []manifest
 		if slices.ContainsFunc(waived, isSame) {
 			continue
 		}
-		path, _ := rev.resolve(nil, refusal.Field)
+		path, _ := after.resolve(nil, refusal.Field)
 		path = culprit(old, object, path, func(trial map[string]any) bool { return slices.ContainsFunc(refusals(trial), isSame) })
-		if slices.ContainsFunc(rev.guessed, path.HasPrefix) || slices.ContainsFunc(before.guessed, path.HasPrefix) ||
-			rev.isPlaceholder(rev.written(path)) || before.isPlaceholder(before.written(path)) {
+		if slices.ContainsFunc(after.guessed, path.HasPrefix) || slices.ContainsFunc(before.guessed, path.HasPrefix) ||
+			after.isPlaceholder(after.written(path)) || before.isPlaceholder(before.written(path)) {
 			continue
 		}
-		if slices.ContainsFunc(rev.problems, func(other manifest.Problem) bool { return isError(other) && slices.Equal(other.Path, path) }) {
+		if slices.ContainsFunc(after.problems, func(other manifest.Problem) bool { return isError(other) && slices.Equal(other.Path, path) }) {
 			continue
 		}
 		detail := refusal.Detail
 		if _, reason, quotesValue := strings.Cut(detail, "]: "); quotesValue && strings.HasPrefix(detail, "Invalid value") {
 			detail = reason
 		}
-		rev.refuse(finding.ImmutableField, path, false, "the server refuses this change to the existing resource"+after(detail))
+		after.refuse(finding.ImmutableField, path, false, "the server refuses this change to the existing resource"+detailSuffix(detail))
 	}
-	return slices.DeleteFunc(rev.sorted(), func(problem manifest.Problem) bool { return !isError(problem) })
+	return slices.DeleteFunc(after.sorted(), func(problem manifest.Problem) bool { return !isError(problem) })
 }
 
 // culprit narrows a refusal to one change that is refused by itself. The server
-// often names only the spec, in which other fields may have changed lawfully.
+// often names only the spec, in which other fields may have changed legally.
 func culprit(old, object map[string]any, named manifest.Path, isRefused func(map[string]any) bool) manifest.Path {
 	all := changes(old, object, nil)
 	// Those under the path that the server names come first.

@@ -1,11 +1,11 @@
 // Package validate gives the API server's verdict on a resource, in words and
 // paths that a person can act on.
 //
-// A resource goes through three stages. Its shape is held against the schema:
-// unknown fields and wrong types. Those slips are mended in a copy, so that they
+// A resource goes through three stages. Its fields are held against the schema,
+// for unknown ones and wrong types. Those mistakes are fixed in a copy, so that they
 // cause no further findings. Then the server's own rules run, from package
 // builtin or custom, and each refusal is traced to the field as it was written.
-// A sound resource pays only for the first stage and the rules.
+// A valid resource pays only for the first stage and the rules.
 package validate
 
 import (
@@ -17,6 +17,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/schema"
 	"github.com/kubevet/kubevet/internal/validate/builtin"
 	"github.com/kubevet/kubevet/internal/validate/custom"
@@ -72,8 +73,8 @@ type Validator struct {
 	options Options
 	server  func() (*builtin.Server, error)
 	custom  custom.Checker
-	// misses maps a schema.Kind that has no schema to its Problem.
-	misses      sync.Map
+	// noSchema says why each kind that has no schema lacks one.
+	noSchema    parallel.Memo[schema.Kind, manifest.Problem]
 	podSecurity func() (*podSecurity, error)
 }
 

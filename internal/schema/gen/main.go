@@ -3,11 +3,10 @@
 // Give it the /openapi/v2 of a kube-apiserver of the default version that was
 // started with --runtime-config=api/all=true and --feature-gates=AllAlpha=true,AllBeta=true:
 //
-//	kubectl get --raw /openapi/v2 | go run ./internal/schema/gen internal/schema/kubernetes.json
+//	kubectl get --raw /openapi/v2 | go run ./internal/schema/gen >digest.json && mv digest.json internal/schema/kubernetes.json
 package main
 
 import (
-	"errors"
 	"io"
 	"log"
 	"os"
@@ -16,22 +15,15 @@ import (
 )
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func run(arguments []string) error {
-	if len(arguments) != 1 {
-		return errors.New("usage: gen OUTPUT < swagger.json")
-	}
 	swagger, err := io.ReadAll(os.Stdin)
 	if err != nil {
-		return err
+		log.Fatal(err)
 	}
-	digest, err := schema.Digest(swagger)
+	digest, err := schema.Digest(swagger, false)
+	if err == nil {
+		_, err = os.Stdout.Write(digest)
+	}
 	if err != nil {
-		return err
+		log.Fatal(err)
 	}
-	return os.WriteFile(arguments[0], digest, 0o666)
 }

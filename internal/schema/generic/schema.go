@@ -67,17 +67,14 @@ type Violation struct {
 }
 
 // Validate returns the innermost causes of an object's failure, if any.
-func (s *Schema) Validate(object map[string]any) ([]Violation, error) {
-	if s.kubeconform != nil {
-		if isValid, err := s.kubeconform.accepts(object); isValid || err != nil {
-			return nil, err
-		}
+func (s *Schema) Validate(object map[string]any) []Violation {
+	if s.kubeconform != nil && s.kubeconform.accepts(object) {
+		return nil
 	}
-	failure, failed := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(object))
-	if !failed {
-		return nil, nil
+	if failure, failed := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(object)); failed {
+		return violations(failure, object)
 	}
-	return violations(failure, object), nil
+	return nil
 }
 
 func violations(failure *jsonschema.ValidationError, object map[string]any) []Violation {

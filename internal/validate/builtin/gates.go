@@ -8,7 +8,6 @@ import (
 	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/apiserver/pkg/util/feature"
 	basecompatibility "k8s.io/component-base/compatibility"
-	"k8s.io/component-base/featuregate"
 	"k8s.io/klog/v2"
 )
 
@@ -25,18 +24,5 @@ func emulate(release *version.Version) error {
 	if err := gates.SetEmulationVersion(emulated); err != nil {
 		return fmt.Errorf("emulating Kubernetes %s: %w", emulated, err)
 	}
-	settled := settledGates{gates, map[featuregate.Feature]bool{}}
-	for name := range gates.GetAllVersioned() {
-		settled.isOn[name] = gates.Enabled(name)
-	}
-	feature.DefaultFeatureGate = settled
 	return nil
 }
-
-// settledGates remembers the answers. The library compares versions for each, dozens of times a pod.
-type settledGates struct {
-	featuregate.FeatureGate
-	isOn map[featuregate.Feature]bool
-}
-
-func (g settledGates) Enabled(name featuregate.Feature) bool { return g.isOn[name] }

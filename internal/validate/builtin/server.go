@@ -7,6 +7,7 @@ package builtin
 
 import (
 	"context"
+	"encoding/json"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,8 +30,8 @@ import (
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	"k8s.io/kubernetes/pkg/capabilities"
 
+	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/schema"
-	"github.com/kubevet/kubevet/internal/validate/memo"
 )
 
 // Server stands for a kube-apiserver of one version.
@@ -40,8 +41,7 @@ type Server struct {
 	// extensions holds CRDs and APIServices, which are served by servers of their own.
 	extensions *runtime.Scheme
 	services   func() (*services, error)
-	// kinds maps a schema.Kind to its *Kind.
-	kinds sync.Map
+	kinds      parallel.Memo[schema.Kind, *Kind]
 }
 
 // New returns the server of a release.
@@ -67,32 +67,29 @@ type Kind struct {
 	scheme   *runtime.Scheme
 	strategy rest.RESTCreateUpdateStrategy
 	request  *request.RequestInfo
-	// soundSpecs is set for admission policies, whose expressions take milliseconds to compile.
-	soundSpecs *memo.Memo
+	// validSpecs says of each spec whether the first admission policy that had it was valid.
+	validSpecs parallel.Memo[string, bool]
 }
 
 // Kind returns nil for a kind that has no strategy, or a version that the library lacks.
 func (s *Server) Kind(kind schema.Kind) *Kind {
-	if known, found := s.kinds.Load(kind); found {
-		return known.(*Kind)
-	}
-	var handler *Kind
-	gvk := runtimeschema.GroupVersionKind(kind)
-	for _, scheme := range []*runtime.Scheme{legacyscheme.Scheme, s.extensions} {
-		object, err := scheme.New(gvk)
-		if strategy := s.strategies[kind.Group+"/"+kind.Kind]; err == nil && strategy != nil {
-			handler = &Kind{server: s, gvk: gvk, scheme: scheme, strategy: strategy,
-				request: &request.RequestInfo{IsResourceRequest: true, APIGroup: kind.Group, APIVersion: kind.Version}}
-			if strings.HasSuffix(kind.Kind, "AdmissionPolicy") {
-				handler.soundSpecs = memo.New()
-			}
-			if object.GetObjectKind().SetGroupVersionKind(gvk); deprecation.IsDeprecated(object, 1, int(s.release.Minor())) {
-				handler.Deprecation = deprecation.WarningMessage(object)
-			}
+	return s.kinds.Get(kind, func() *Kind {
+		gvk, scheme := runtimeschema.GroupVersionKind(kind), legacyscheme.Scheme
+		if s.extensions.Recognizes(gvk) {
+			scheme = s.extensions
 		}
-	}
-	s.kinds.Store(kind, handler)
-	return handler
+		object, err := scheme.New(gvk)
+		strategy := s.strategies[kind.Group+"/"+kind.Kind]
+		if err != nil || strategy == nil {
+			return nil
+		}
+		handler := &Kind{server: s, gvk: gvk, scheme: scheme, strategy: strategy,
+			request: &request.RequestInfo{IsResourceRequest: true, APIGroup: kind.Group, APIVersion: kind.Version}}
+		if object.GetObjectKind().SetGroupVersionKind(gvk); deprecation.IsDeprecated(object, 1, int(s.release.Minor())) {
+			handler.Deprecation = deprecation.WarningMessage(object)
+		}
+		return handler
+	})
 }
 
 // Introduced returns the release that brought a kind, if that is later than the server's.
@@ -121,21 +118,18 @@ func (k *Kind) Create(ctx context.Context, object map[string]any, namespace stri
 	return nil, append(warnings, k.strategy.WarningsOnCreate(ctx, internal)...)
 }
 
+// validate compiles the expressions of a repeated admission policy once. That takes
+// milliseconds, and doing it each time adds 12% to a check of 50,000 real manifests.
 func (k *Kind) validate(ctx context.Context, internal runtime.Object, spec any) field.ErrorList {
-	if k.soundSpecs == nil {
-		return rest.ValidateCreate(ctx, internal, k.strategy)
-	}
-	key, _, isSound := k.soundSpecs.Lookup(spec)
 	metadata, _ := meta.Accessor(internal) // decode has read it
 	// A name under k8s.io may be reserved, which only the strategy knows.
-	if isSound && !strings.HasSuffix(metadata.GetName(), ".k8s.io") {
-		return validation.ValidateObjectMetaAccessor(metadata, false, validation.NameIsDNSSubdomain, field.NewPath("metadata"))
+	if strings.HasSuffix(k.gvk.Kind, "AdmissionPolicy") && !strings.HasSuffix(metadata.GetName(), ".k8s.io") {
+		text, _ := json.Marshal(spec) // it was read from JSON or YAML
+		if k.validSpecs.Get(string(text), func() bool { return len(rest.ValidateCreate(ctx, internal, k.strategy)) == 0 }) {
+			return validation.ValidateObjectMetaAccessor(metadata, false, validation.NameIsDNSSubdomain, field.NewPath("metadata"))
+		}
 	}
-	refusals := rest.ValidateCreate(ctx, internal, k.strategy)
-	if len(refusals) == 0 {
-		k.soundSpecs.Pass(key, 0)
-	}
-	return refusals
+	return rest.ValidateCreate(ctx, internal, k.strategy)
 }
 
 // decode does the work of the request's handler, up to the point where it calls the registry.

@@ -89,7 +89,7 @@ func keepDerived(stored, updated runtime.Object, old, object map[string]any) {
 			is.DataSource, is.DataSourceRef = was.DataSource, was.DataSourceRef
 		}
 	case *core.Pod:
-		// The default pull policy hangs on the image's tag.
+		// The default pull policy depends on the image's tag.
 		keep := func(name string, was, is []core.Container) {
 			for i := range min(len(was), len(is)) {
 				policy := manifest.Keys("spec", name).Index(i).Key("imagePullPolicy")

@@ -5,60 +5,43 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"k8s.io/kube-openapi/pkg/validation/strfmt"
-	"k8s.io/kube-openapi/pkg/validation/validate"
 
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/schema"
-	"github.com/kubevet/kubevet/internal/validate/memo"
 )
 
 const (
 	keyRules    = "x-kubernetes-validations"
 	keyListType = "x-kubernetes-list-type"
 	// keyedName is the field that a list is put under, since the library only takes objects.
-	keyedName         = "list"
-	longestRemembered = 64
+	keyedName = "list"
 )
 
 // checks are the validators of one node, leaving out those of the nodes below it.
 type checks struct {
-	build    sync.Once
+	// err says that the node cannot be used.
 	err      error
 	required []string
 	keywords validation.SchemaCreateValidator
-	// soundTexts holds short strings that the keywords have taken, as most recur.
-	soundTexts sync.Map
 	// choices names the fields that tell the branches of a oneOf or an anyOf apart.
 	choices []string
 	// shallow is the node without its children. keyed wraps a list whose items must differ.
 	shallow, keyed *structuralschema.Structural
-
-	hasRules bool
-	compile  sync.Once
-	rules    *cel.Validator
-	passed   *memo.Memo
-
-	findTransitions sync.Once
-	transitions     *cel.Validator
+	hasRules       bool
 }
 
-func (c *Checker) of(node *schema.Node) *checks {
-	found, isKnown := c.nodes.Load(node)
-	if !isKnown {
-		found, _ = c.nodes.LoadOrStore(node, new(checks))
-	}
-	built := found.(*checks)
-	built.build.Do(func() { built.err = built.fill(node) })
-	return built
+func (c *Checker) checksOf(node *schema.Node) *checks {
+	return c.checks.Get(node, func() *checks {
+		built := new(checks)
+		built.err = built.fill(node)
+		return built
+	})
 }
 
 func (c *checks) fill(node *schema.Node) error {
@@ -83,22 +66,11 @@ func (c *checks) fill(node *schema.Node) error {
 	if err != nil {
 		return err
 	}
-	_, converted, err := validation.NewSchemaValidator(props)
-	if err != nil {
-		return err
-	}
-	c.keywords = prebuilt{validate.NewSchemaValidator(converted, nil, "", strfmt.Default)}
 	for _, branch := range slices.Concat(props.OneOf, props.AnyOf) {
 		c.choices = append(c.choices, branch.Required...)
 	}
-	return nil
-}
-
-// prebuilt is a validator that, unlike the server's, is not built anew for every value.
-type prebuilt struct{ validator *validate.SchemaValidator }
-
-func (p prebuilt) Validate(value any, _ ...validation.ValidationOption) *validate.Result {
-	return p.validator.Validate(value)
+	c.keywords, _, err = validation.NewSchemaValidator(props)
+	return err
 }
 
 func propsOf(keywords map[string]any) (*apiextensions.JSONSchemaProps, error) {
@@ -111,22 +83,11 @@ func propsOf(keywords map[string]any) (*apiextensions.JSONSchemaProps, error) {
 	return props, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, props, nil)
 }
 
-// judge runs the node's keywords, and words the errors without the paths that the library puts in them.
+// judge runs the node's keywords, and gives the errors without the paths that the library puts in them.
 func (c *checks) judge(value any) field.ErrorList {
-	text, isText := value.(string)
-	isShort := isText && len(text) <= longestRemembered
-	if isShort {
-		if _, isSound := c.soundTexts.Load(text); isSound {
-			return nil
-		}
-	}
-	refusals := validation.ValidateCustomResource(nil, value, c.keywords)
-	if isShort && len(refusals) == 0 {
-		c.soundTexts.Store(text, nil)
-	}
 	var errs field.ErrorList
 	choice := ""
-	for _, err := range refusals {
+	for _, err := range validation.ValidateCustomResource(nil, value, c.keywords) {
 		switch _, detail, hasPath := strings.Cut(err.Detail, "in body "); {
 		case hasPath:
 			err.Detail = detail

@@ -12,14 +12,15 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync"
 
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/schema"
 )
 
@@ -34,19 +35,23 @@ type Failure struct {
 
 // Checker holds the validators built so far. Its zero value is ready, and safe for concurrent use.
 type Checker struct {
-	// nodes maps a *schema.Node to its *checks.
-	nodes sync.Map
+	checks parallel.Memo[*schema.Node, *checks]
+	// createRules holds the CEL rules of one node, and transitionRules those of a whole kind.
+	createRules, transitionRules parallel.Memo[*schema.Node, *cel.Validator]
+	// evaluated spares running rules again on a value that many resources repeat,
+	// which would add 24% to a check of 50,000 real manifests.
+	evaluated parallel.Memo[ruleInput, ruleResult]
 }
 
 // Create judges an object that has the right types, no unknown fields, no stray nulls and its defaults.
 // The error says that the schema is at fault.
 func (c *Checker) Create(ctx context.Context, kind *schema.Schema, object map[string]any) ([]Failure, error) {
-	w := walk{checker: c, budget: celconfig.RuntimeCELCostBudget, path: make(manifest.Path, 0, 16)}
-	w.visit(ctx, object, kind.Root)
+	w := walk{checker: c, budget: celconfig.RuntimeCELCostBudget}
+	w.visit(ctx, object, kind.Root, make(manifest.Path, 0, manifest.UsualDepth))
 	if kind.ReplicasPath != "" {
 		keys := strings.Split(strings.TrimPrefix(kind.ReplicasPath, "."), ".")
 		if replicas := manifest.Get[int64](object, keys...); replicas < 0 || replicas > math.MaxInt32 {
-			w.failures = append(w.failures, Failure{At: manifest.Keys(keys...), Err: field.Invalid(nil, replicas, "must be between 0 and 2147483647")})
+			w.fail(manifest.Keys(keys...), field.Invalid(nil, replicas, "must be between 0 and 2147483647"))
 		}
 	}
 	return w.failures, w.err
@@ -54,61 +59,56 @@ func (c *Checker) Create(ctx context.Context, kind *schema.Schema, object map[st
 
 type walk struct {
 	checker  *Checker
-	path     manifest.Path
 	budget   int64
 	failures []Failure
 	err      error
 }
 
-func (w *walk) fail(errs ...*field.Error) {
+func (w *walk) fail(path manifest.Path, errs ...*field.Error) {
 	for _, err := range errs {
-		w.failures = append(w.failures, Failure{At: slices.Clone(w.path), Err: err})
+		w.failures = append(w.failures, Failure{At: slices.Clone(path), Err: err})
 	}
 }
 
-func (w *walk) descend(ctx context.Context, step manifest.Step, value any, parent *schema.Node) {
-	if node := parent.Child(step); node != nil {
-		w.path = append(w.path, step)
-		w.visit(ctx, value, node)
-		w.path = w.path[:len(w.path)-1]
+func (w *walk) visit(ctx context.Context, value any, node *schema.Node, path manifest.Path) {
+	if node == nil {
+		return
 	}
-}
-
-func (w *walk) visit(ctx context.Context, value any, node *schema.Node) {
-	checks, before := w.checker.of(node), len(w.failures)
+	checks, before := w.checker.checksOf(node), len(w.failures)
 	if checks.err != nil {
 		w.err = checks.err
 		return
 	}
 	if checks.keywords != nil {
-		w.fail(checks.judge(value)...)
+		w.fail(path, checks.judge(value)...)
 	}
 	switch value := value.(type) {
 	case map[string]any:
 		for _, name := range checks.required {
 			if _, isSet := value[name]; !isSet {
-				w.failures = append(w.failures, Failure{At: w.path.Key(name), Err: field.Required(nil, "")})
+				w.fail(path.Key(name), field.Required(nil, ""))
 			}
 		}
-		if node.Embedded && len(w.path) > 0 {
-			w.fail(objectmeta.Validate(ctx, nil, value, checks.shallow, true)...)
+		if node.Embedded && len(path) > 0 {
+			w.fail(path, objectmeta.Validate(ctx, nil, value, checks.shallow, true)...)
 		}
 		for key, child := range value {
-			w.descend(ctx, manifest.Step{Key: key}, child, node)
+			step := manifest.Step{Key: key}
+			w.visit(ctx, child, node.Child(step), append(path, step))
 		}
 	case []any:
 		if checks.keyed != nil && len(value) > 1 {
 			for _, err := range listtype.ValidateListSetsAndMaps(nil, checks.keyed, map[string]any{keyedName: value}) {
 				err.Field = strings.TrimPrefix(err.Field, keyedName)
-				w.fail(err)
+				w.fail(path, err)
 			}
 		}
 		for i, item := range value {
-			w.descend(ctx, manifest.Step{Index: i, IsIndex: true}, item, node)
+			w.visit(ctx, item, node.Items(), append(path, manifest.Step{Index: i, IsIndex: true}))
 		}
 	}
 	if checks.hasRules && value != nil && w.budget >= 0 && !slices.ContainsFunc(w.failures[before:], blocksRules) {
-		w.evaluate(ctx, value, node, checks)
+		w.evaluate(ctx, value, node, path)
 	}
 }
 

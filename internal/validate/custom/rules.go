@@ -2,6 +2,7 @@ package custom
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -16,7 +17,6 @@ import (
 
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/schema"
-	"github.com/kubevet/kubevet/internal/validate/memo"
 )
 
 func isTransition(rule apiextensionsv1.ValidationRule) bool {
@@ -63,30 +63,39 @@ func createRules(node *schema.Node, isResource bool) *cel.Validator {
 	return cel.NewValidator(typed, isResource, celconfig.PerCallLimit)
 }
 
-func (w *walk) evaluate(ctx context.Context, value any, node *schema.Node, checks *checks) {
-	checks.compile.Do(func() {
-		checks.rules, checks.passed = createRules(node, node.Embedded || len(w.path) == 0), memo.New()
-	})
-	if checks.rules == nil {
+// ruleInput is a node and the digest of a value.
+type ruleInput struct {
+	node  *schema.Node
+	value [sha256.Size]byte
+}
+
+type ruleResult struct {
+	errs field.ErrorList
+	cost int64
+}
+
+func (w *walk) evaluate(ctx context.Context, value any, node *schema.Node, path manifest.Path) {
+	rules := w.checker.createRules.Get(node, func() *cel.Validator { return createRules(node, node.Embedded || len(path) == 0) })
+	if rules == nil {
 		return
 	}
-	key, cost, hasPassed := checks.passed.Lookup(value)
-	if hasPassed && cost <= w.budget {
-		w.budget -= cost
-		return
+	run := func(budget int64) ruleResult {
+		errs, left := rules.Validate(ctx, nil, nil, value, nil, budget)
+		return ruleResult{errs, budget - left}
 	}
-	errs, left := checks.rules.Validate(ctx, nil, nil, value, nil, w.budget)
-	if len(errs) == 0 {
-		checks.passed.Pass(key, w.budget-left)
+	text, _ := json.Marshal(value) // it was read from JSON or YAML
+	result := w.checker.evaluated.Get(ruleInput{node, sha256.Sum256(text)}, func() ruleResult { return run(celconfig.RuntimeCELCostBudget) })
+	if result.cost > w.budget {
+		result = run(w.budget) // for the library's own error
 	}
-	w.budget = left
-	for _, err := range errs {
+	w.budget -= result.cost
+	for _, err := range result.errs {
 		if strings.HasPrefix(err.Detail, "rule compile") {
 			firstLine, _, _ := strings.Cut(err.Detail, "\n")
 			w.err = errors.New(firstLine)
 			continue
 		}
-		w.failures = append(w.failures, Failure{At: slices.Clone(w.path), Err: err, Rule: ruleBehind(err, checks.rules.Schema.XValidations)})
+		w.failures = append(w.failures, Failure{At: slices.Clone(path), Err: err, Rule: ruleBehind(err, rules.Schema.XValidations)})
 	}
 }
 
@@ -104,15 +113,14 @@ func ruleBehind(err *field.Error, rules apiextensionsv1.ValidationRules) string 
 
 // Update runs the rules that compare an object with the one it replaces. Both are as Create takes them.
 func (c *Checker) Update(ctx context.Context, kind *schema.Schema, old, object map[string]any) field.ErrorList {
-	root := c.of(kind.Root)
-	root.findTransitions.Do(func() {
-		root.transitions = cel.NewValidator(structural(kind.Root, func(node *schema.Node, converted *structuralschema.Structural) {
+	rules := c.transitionRules.Get(kind.Root, func() *cel.Validator {
+		return cel.NewValidator(structural(kind.Root, func(node *schema.Node, converted *structuralschema.Structural) {
 			converted.XValidations = rulesOf(node, isTransition)
 		}), true, celconfig.PerCallLimit)
 	})
-	if root.transitions == nil {
+	if rules == nil {
 		return nil
 	}
-	errs, _ := root.transitions.Validate(ctx, nil, nil, object, old, celconfig.RuntimeCELCostBudget)
+	errs, _ := rules.Validate(ctx, nil, nil, object, old, celconfig.RuntimeCELCostBudget)
 	return errs
 }

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/secret"
@@ -37,8 +36,8 @@ func typeName(jsonType string) string {
 }
 
 // hides reports whether the value at a path may be a Secret's, even a misplaced one.
-func (rev *review) hides(path manifest.Path) bool {
-	if !secret.Is(rev.resource) {
+func (c *resourceCheck) hides(path manifest.Path) bool {
+	if !secret.Is(c.resource) {
 		return false
 	}
 	switch path.String() {
@@ -49,15 +48,15 @@ func (rev *review) hides(path manifest.Path) bool {
 }
 
 // asWritten returns a scalar's text: "on" or "1.10" where the value is true or 1.1.
-func (rev *review) asWritten(path manifest.Path, value any) string {
-	if text, isPlain := rev.resource.Unquoted(path); isPlain {
+func (c *resourceCheck) asWritten(path manifest.Path, value any) string {
+	if text, isPlain := c.resource.Unquoted(path); isPlain {
 		return text
 	}
 	return fmt.Sprint(value)
 }
 
 // describe names a value's type and, for a scalar that is no secret, the value.
-func (rev *review) describe(path manifest.Path, value any) string {
+func (c *resourceCheck) describe(path manifest.Path, value any) string {
 	jsonType, text := "number", ""
 	switch typed := value.(type) {
 	case nil:
@@ -69,19 +68,19 @@ func (rev *review) describe(path manifest.Path, value any) string {
 	case string:
 		jsonType, text = "string", quote(typed)
 	case bool:
-		jsonType, text = "boolean", rev.asWritten(path, value)
+		jsonType, text = "boolean", c.asWritten(path, value)
 	default:
-		text = rev.asWritten(path, value)
+		text = c.asWritten(path, value)
 	}
-	if rev.hides(path) {
+	if c.hides(path) {
 		return typeName(jsonType)
 	}
 	return "the " + jsonType + " " + text
 }
 
 // shown returns a scalar for a message, after a space, or nothing if it cannot be shown.
-func (rev *review) shown(path manifest.Path, value any) string {
-	if rev.hides(path) {
+func (c *resourceCheck) shown(path manifest.Path, value any) string {
+	if c.hides(path) {
 		return ""
 	}
 	switch value := value.(type) {
@@ -93,14 +92,14 @@ func (rev *review) shown(path manifest.Path, value any) string {
 	return ""
 }
 
-func (rev *review) invalid(path manifest.Path, value any, detail string) string {
-	return "invalid value" + rev.shown(path, value) + after(detail)
+func (c *resourceCheck) invalid(path manifest.Path, value any, detail string) string {
+	return "invalid value" + c.shown(path, value) + detailSuffix(detail)
 }
 
-// unsupported words a value that is none of those allowed.
-func (rev *review) unsupported(path manifest.Path, value any, allowed []string) string {
-	message := "unsupported value" + rev.shown(path, value)
-	if meant := spelling.Closest(manifest.Get[string](value), allowed); meant != "" && value != "" && !rev.hides(path) {
+// unsupported describes a value that is none of those allowed.
+func (c *resourceCheck) unsupported(path manifest.Path, value any, allowed []string) string {
+	message := "unsupported value" + c.shown(path, value)
+	if meant := spelling.Closest(manifest.Get[string](value), allowed); meant != "" && value != "" && !c.hides(path) {
 		message += fmt.Sprintf("; did you mean %q? It", meant)
 	} else {
 		message += "; it"
@@ -123,16 +122,16 @@ func oneOf(allowed []string) string {
 }
 
 var (
-	regexNoise  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`,? *(?: or )?regex used for validation is '.*?'\)`) })
-	choiceList  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^must be '\w+'(?:,? (?:or )?'\w+')+$`) })
-	quotedValue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`) })
+	regexNoise  = regexp.MustCompile(`,? *(?: or )?regex used for validation is '.*?'\)`)
+	choiceList  = regexp.MustCompile(`^must be '\w+'(?:,? (?:or )?'\w+')+$`)
+	quotedValue = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
 
-// after returns the server's detail for the end of a message, without its diffs and regular expressions.
-func after(detail string) string {
+// detailSuffix returns the server's detail for the end of a message, without its diffs and regular expressions.
+func detailSuffix(detail string) string {
 	detail, _, _ = strings.Cut(detail, "\n")
 	if strings.Contains(detail, "regex used") {
-		detail = strings.ReplaceAll(regexNoise().ReplaceAllString(detail, ")"), "',  or '", "' or '")
+		detail = strings.ReplaceAll(regexNoise.ReplaceAllString(detail, ")"), "',  or '", "' or '")
 	}
 	if detail = strings.TrimSpace(detail); detail == "" {
 		return ""
@@ -143,7 +142,7 @@ func after(detail string) string {
 // supportedValues reads the values back out of the server's detail.
 func supportedValues(detail string) []string {
 	var values []string
-	for _, quoted := range quotedValue().FindAllString(detail, -1) {
+	for _, quoted := range quotedValue.FindAllString(detail, -1) {
 		value, _ := strconv.Unquote(quoted) // the server quoted it the same way
 		values = append(values, value)
 	}
@@ -152,7 +151,7 @@ func supportedValues(detail string) []string {
 
 // choicesIn returns the values of a detail that only lists them, such as "must be 'A' or 'B'", or nil.
 func choicesIn(detail string) []string {
-	if !choiceList().MatchString(detail) {
+	if !choiceList.MatchString(detail) {
 		return nil
 	}
 	return supportedValues(strings.ReplaceAll(detail, "'", `"`))

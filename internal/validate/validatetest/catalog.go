@@ -1,4 +1,4 @@
-package sliptest
+package validatetest
 
 import (
 	"fmt"

@@ -17,40 +17,40 @@ import (
 // mostListed is the longest list of fields or values that a message spells out.
 const mostListed = 12
 
-// mend reports each slip, and puts what was probably meant in a copy of the
-// resource. The rules then find the other faults, and not this one's echoes.
-func (rev *review) mend(slips []slip) {
-	rev.mended = runtime.DeepCopyJSON(rev.resource.Object)
-	slices.SortFunc(slips, func(a, b slip) int { return comparePaths(a.path, b.path) })
+// fix reports each mistake, and puts what was probably meant in a copy of the
+// resource. The rules then find the other faults, and none that follows from this one.
+func (c *resourceCheck) fix(mistakes []mistake) {
+	c.fixed = runtime.DeepCopyJSON(c.resource.Object)
+	slices.SortFunc(mistakes, func(a, b mistake) int { return comparePaths(a.path, b.path) })
 	refused := 0
-	for _, found := range slips {
-		rev.guessed = append(rev.guessed, found.path)
-		put(rev.mended, found.path, nil)
-		wasMended := false
-		isWaived := rev.waiveSlip(found)
+	for _, found := range mistakes {
+		c.guessed = append(c.guessed, found.path)
+		put(c.fixed, found.path, nil)
+		wasFixed := false
+		isWaived := c.waiveMistake(found)
 		if !isWaived {
 			refused++
 		}
 		switch {
 		case isWaived:
-			wasMended = found.rule == finding.UnknownField
+			wasFixed = found.rule == finding.UnknownField
 		case refused > mostFaults:
-			rev.cutShort()
-			return
+			c.leaveOut(found.path, string(found.rule))
+			continue
 		case found.rule == finding.UnknownField:
-			wasMended = rev.mendField(found)
+			wasFixed = c.fixField(found)
 		case found.rule == finding.WrongType:
-			wasMended = rev.mendType(found)
+			wasFixed = c.fixType(found)
 		default:
-			rev.refuse(found.rule, found.path, false, rev.invalid(found.path, found.value, found.detail)+base64Hint(found))
+			c.refuse(found.rule, found.path, false, c.invalid(found.path, found.value, found.detail)+base64Hint(found))
 		}
-		if !wasMended {
-			rev.lost = append(rev.lost, found)
+		if !wasFixed {
+			c.lost = append(c.lost, found)
 		}
 	}
 }
 
-func base64Hint(found slip) string {
+func base64Hint(found mistake) string {
 	if found.node.Format == "byte" && found.path[0].Key == "data" {
 		return "; plain text goes under stringData"
 	}
@@ -87,22 +87,9 @@ func valueAt(object map[string]any, path manifest.Path) (value any, isWritten bo
 }
 
 // written returns the resource's value at a path, or nil.
-func (rev *review) written(path manifest.Path) any {
-	value, _ := valueAt(rev.resource.Object, path)
+func (c *resourceCheck) written(path manifest.Path) any {
+	value, _ := valueAt(c.resource.Object, path)
 	return value
-}
-
-// nodeAt returns the schema at a path, or nil.
-func (rev *review) nodeAt(path manifest.Path) *schema.Node {
-	node := rev.schema.Root
-	for i, step := range path {
-		if node != nil && step.Key == "metadata" && (i == 0 || node.Embedded) {
-			node = rev.metadata
-		} else {
-			node = node.Child(step)
-		}
-	}
-	return node
 }
 
 // guess is where an unknown field may belong.
@@ -111,14 +98,14 @@ type guess struct {
 	hint string
 }
 
-func (rev *review) mendField(found slip) (wasMended bool) {
+func (c *resourceCheck) fixField(found mistake) (wasFixed bool) {
 	message := "unknown field " + quote(found.path[len(found.path)-1].Key)
-	guesses := rev.guesses(found)
+	guesses := c.guesses(found)
 	for _, guessed := range guesses {
-		if taken, _ := valueAt(rev.mended, guessed.path); taken == nil && (found.value == nil || rev.fits(found.value, rev.nodeAt(guessed.path))) {
-			rev.refuse(found.rule, found.path, true, message+"; "+guessed.hint)
-			rev.guessed = append(rev.guessed, guessed.path)
-			put(rev.mended, guessed.path, runtime.DeepCopyJSONValue(found.value))
+		if taken, _ := valueAt(c.fixed, guessed.path); taken == nil && (found.value == nil || c.fits(found.value, c.nodeAt(guessed.path))) {
+			c.refuse(found.rule, found.path, true, message+"; "+guessed.hint)
+			c.guessed = append(c.guessed, guessed.path)
+			put(c.fixed, guessed.path, runtime.DeepCopyJSONValue(found.value))
 			// A key with nothing under it has lost its fields to the indentation.
 			return found.value != nil
 		}
@@ -127,18 +114,18 @@ func (rev *review) mendField(found slip) (wasMended bool) {
 	case len(guesses) > 0:
 		message += "; " + guesses[0].hint
 		// What is written there already answers for itself.
-		if rev.written(guesses[0].path) == nil {
-			rev.guessed = append(rev.guessed, guesses[0].path)
+		if c.written(guesses[0].path) == nil {
+			c.guessed = append(c.guessed, guesses[0].path)
 		}
 	case len(names) > 0 && len(names) <= mostListed:
 		message += "; the fields here are " + strings.Join(names, ", ")
 	}
-	rev.refuse(found.rule, found.path, true, message)
+	c.refuse(found.rule, found.path, true, message)
 	return false
 }
 
 // guesses lists where an unknown field may belong, the likeliest first.
-func (rev *review) guesses(found slip) []guess {
+func (c *resourceCheck) guesses(found mistake) []guess {
 	parent, key := found.path[:len(found.path)-1], found.path[len(found.path)-1].Key
 	names := found.node.FieldNames()
 	if len(parent) == 0 && found.node.Field("metadata") == nil {
@@ -147,12 +134,12 @@ func (rev *review) guesses(found slip) []guess {
 	var written, unwritten, maps []guess
 	for _, name := range names {
 		below := parent.Key(name)
-		value, isWritten := valueAt(rev.resource.Object, below)
+		value, isWritten := valueAt(c.resource.Object, below)
 		if items := manifest.Get[[]any](value); len(items) > 0 {
 			below = below.Index(len(items) - 1)
 		}
 		down := guess{below.Key(key), fmt.Sprintf("it belongs one level down, under %q", name)}
-		switch node := rev.nodeAt(below); {
+		switch node := c.nodeAt(below); {
 		case node == nil || name == "status":
 		case node.Field(key) != nil && isWritten && slices.Contains(manifest.Get[[]any](node.Keywords, "required"), any(key)):
 			written = slices.Insert(written, 0, down)
@@ -168,7 +155,7 @@ func (rev *review) guesses(found slip) []guess {
 			}
 		}
 	}
-	if up := enclosing(parent); len(parent) > 0 && rev.nodeAt(up) != nil && (rev.nodeAt(up).Field(key) != nil || len(up) == 0 && key == "metadata") {
+	if up := enclosing(parent); len(parent) > 0 && c.nodeAt(up) != nil && (c.nodeAt(up).Field(key) != nil || len(up) == 0 && key == "metadata") {
 		written = append(written, guess{up.Key(key), fmt.Sprintf("it belongs one level up, beside %q", parent[len(up)].Key)})
 	}
 	var respelt []guess
@@ -198,13 +185,13 @@ func lastKey(path manifest.Path) string {
 	return path[len(enclosing(path))].Key
 }
 
-func (rev *review) mendType(found slip) (wasMended bool) {
-	message, meant := rev.wrongType(found.path, found.value, wantedTypes(found.node))
-	rev.refuse(found.rule, found.path, false, message)
-	if meant == nil || !rev.fits(meant, found.node) {
+func (c *resourceCheck) fixType(found mistake) (wasFixed bool) {
+	message, meant := c.wrongType(found.path, found.value, wantedTypes(found.node))
+	c.refuse(found.rule, found.path, false, message)
+	if meant == nil || !c.fits(meant, found.node) {
 		return false
 	}
-	put(rev.mended, found.path, meant)
+	put(c.fixed, found.path, meant)
 	// A scalar of the wrong type may be the wrong value too.
 	return !isScalar(found.value) || !isScalar(meant)
 }
@@ -227,19 +214,19 @@ func wantedTypes(node *schema.Node) []string {
 	return []string{node.Type}
 }
 
-// wrongType words a value that has none of the JSON types wanted, and returns what was probably meant, or nil.
-func (rev *review) wrongType(path manifest.Path, value any, wanted []string) (message string, meant any) {
+// wrongType describes a value that has none of the JSON types wanted, and returns what was probably meant, or nil.
+func (c *resourceCheck) wrongType(path manifest.Path, value any, wanted []string) (message string, meant any) {
 	names := make([]string, len(wanted))
 	for i, jsonType := range wanted {
 		names[i] = typeName(jsonType)
 	}
-	message = fmt.Sprintf("must be %s, not %s", strings.Join(names, " or "), rev.describe(path, value))
+	message = fmt.Sprintf("must be %s, not %s", strings.Join(names, " or "), c.describe(path, value))
 	wants := func(jsonType string) bool { return slices.Contains(wanted, jsonType) }
 	switch typed := value.(type) {
 	case bool, int64, float64:
 		if wants("string") {
-			text := rev.asWritten(path, value)
-			if rev.hides(path) {
+			text := c.asWritten(path, value)
+			if c.hides(path) {
 				return message + "; quote it", text
 			}
 			return fmt.Sprintf("%s; quote it: %q", message, text), text

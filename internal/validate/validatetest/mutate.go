@@ -1,5 +1,5 @@
-// Package sliptest makes seeded slips in sound resources, for tests that compare two judges.
-package sliptest
+// Package validatetest makes seeded changes in valid resources, for tests that compare two judges.
+package validatetest
 
 import (
 	"fmt"
@@ -71,8 +71,8 @@ func sites(at site) []site {
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// Slipped is a resource with one change, which may or may not be a fault.
-type Slipped struct {
+// Mutant is a resource with one change, which may or may not be a fault.
+type Mutant struct {
 	*manifest.Resource
 	From *manifest.Resource
 	// At is the value that was changed or added to, and What the change.
@@ -80,37 +80,37 @@ type Slipped struct {
 	What string
 }
 
-func (s Slipped) String() string {
+func (s Mutant) String() string {
 	return fmt.Sprintf("%s %s %s, %s: %.300s", s.From.APIVersion, s.From.Kind, s.From.Name, s.At, s.What)
 }
 
-// Slip changes a copy of a resource. root, which may be nil, offers fields to add.
-func Slip(random *rand.Rand, from *manifest.Resource, root *schema.Node) Slipped {
+// Mutate changes a copy of a resource. root, which may be nil, offers fields to add.
+func Mutate(random *rand.Rand, from *manifest.Resource, root *schema.Node) Mutant {
 	for {
 		changed := runtime.DeepCopyJSON(from.Object)
 		at := pick(random, sites(site{value: changed, node: root})...)
 		if what := change(random, at); what != "" {
-			return Slipped{manifest.NewResource(changed), from, at.path, what}
+			return Mutant{manifest.NewResource(changed), from, at.path, what}
 		}
 	}
 }
 
-// Many returns each fixture as it is and with seeded slips: each for a small one, and up to ten times that for a large one.
-func Many(t testing.TB, seed uint64, each int, fixtures, crds []*manifest.Resource) []Slipped {
+// Mutants returns each fixture as it is and with seeded changes: each for a small one, and up to ten times that for a large one.
+func Mutants(t testing.TB, seed uint64, each int, fixtures, crds []*manifest.Resource) []Mutant {
 	t.Helper()
 	catalog, random := Catalog(t, t.TempDir()), rand.New(rand.NewPCG(seed, 1))
-	var slips []Slipped
+	var mutants []Mutant
 	for _, fixture := range fixtures {
 		schemas, err := catalog.Lookup(t.Context(), schema.KindOf(fixture.APIVersion, fixture.Kind), Definitions(crds))
 		if len(schemas) == 0 {
 			t.Fatalf("no schema for %s: %v", fixture.Kind, err)
 		}
-		slips = append(slips, Slipped{Resource: fixture, From: fixture, What: "unchanged"})
+		mutants = append(mutants, Mutant{Resource: fixture, From: fixture, What: "unchanged"})
 		for range each * min(10, 1+len(fmt.Sprint(fixture.Object))/300) {
-			slips = append(slips, Slip(random, fixture, schemas[0].Root))
+			mutants = append(mutants, Mutate(random, fixture, schemas[0].Root))
 		}
 	}
-	return slips
+	return mutants
 }
 
 // Definitions returns what CRDs define.
@@ -122,7 +122,7 @@ func Definitions(crds []*manifest.Resource) []*schema.Definition {
 	return definitions
 }
 
-// change returns "" when the slip that it drew does not suit the site.
+// change returns "" when the change that it drew does not suit the site.
 func change(random *rand.Rand, at site) string {
 	fields, isMap := at.value.(map[string]any)
 	items, _ := at.value.([]any)
