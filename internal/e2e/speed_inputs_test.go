@@ -1,17 +1,16 @@
-package main
+//go:build e2e
+
+package e2e
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 )
 
-// faultyField is the slip that both sides have to find.
+// faultyField is the mistake that both programs have to find.
 const faultyField = "replicaz"
 
-const deployment = `apiVersion: apps/v1
+const speedDeployment = `apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: NAME
@@ -37,7 +36,7 @@ spec:
             httpGet: {path: /ready, port: http}
 `
 
-const service = `apiVersion: v1
+const speedService = `apiVersion: v1
 kind: Service
 metadata:
   name: NAME
@@ -47,7 +46,7 @@ spec:
     - {port: 80, targetPort: http}
 `
 
-const configMap = `apiVersion: v1
+const speedConfigMap = `apiVersion: v1
 kind: ConfigMap
 metadata:
   name: NAME
@@ -56,7 +55,7 @@ data:
   REGION: north
 `
 
-const role = `apiVersion: rbac.authorization.k8s.io/v1
+const speedRole = `apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: NAME
@@ -66,14 +65,14 @@ rules:
     verbs: [get, list, watch]
 `
 
-const widget = `apiVersion: example.com/v1
+const speedWidget = `apiVersion: example.com/v1
 kind: Widget
 metadata:
   name: NAME
 spec: {least: 1, most: 3}
 `
 
-const widgetCRD = `apiVersion: apiextensions.k8s.io/v1
+const speedWidgetCRD = `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: widgets.example.com
@@ -96,50 +95,39 @@ spec:
               x-kubernetes-validations: [{rule: self.least <= self.most}]
 `
 
-// resource returns the nth of a series in which no two are alike and one in fifty is faulty.
-func resource(n int) string {
-	text := strings.ReplaceAll([]string{deployment, service, configMap, role, widget}[n%5], "NAME", fmt.Sprint("app-", n))
+// speedResource returns the nth of a series in which no two are alike and one in fifty is faulty.
+func speedResource(n int) string {
+	text := strings.ReplaceAll([]string{speedDeployment, speedService, speedConfigMap, speedRole, speedWidget}[n%5], "NAME", fmt.Sprint("app-", n))
 	if n%50 == 0 {
 		return strings.Replace(text, "replicas", faultyField, 1)
 	}
 	return text
 }
 
-func writeAll(dir string, files map[string]string) error {
-	files["crd.yaml"] = widgetCRD
-	for name, text := range files {
-		name = filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o600)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func writeFiles(dir string, count int) error {
+func plainFiles(count int) map[string]string {
 	files := map[string]string{}
 	for n := range count {
-		files[fmt.Sprintf("files/%d/%d.yaml", n/100, n)] = resource(n)
+		files[fmt.Sprintf("files/%d/%d.yaml", n/100, n)] = speedResource(n)
 	}
-	return writeAll(dir, files)
+	return files
 }
 
-func writeStream(dir string) error {
+func oneStream() map[string]string {
 	var stream strings.Builder
 	for n := range 50000 {
-		stream.WriteString("---\n" + resource(n))
+		stream.WriteString("---\n" + speedResource(n))
 	}
-	return writeAll(dir, map[string]string{"stream.txt": stream.String()})
+	return map[string]string{"stream.txt": stream.String()}
 }
 
-// writeOverlays makes 60 bases of 20 resources, each with five overlays.
-func writeOverlays(dir string) error {
+// manyOverlays makes 60 bases of 20 resources, each with five overlays.
+func manyOverlays() map[string]string {
 	files := map[string]string{}
 	for app := range 60 {
 		base := fmt.Sprintf("apps/%d/base/", app)
 		files[base+"kustomization.yaml"] = "resources:\n"
 		for n := app * 20; n < app*20+20; n++ {
-			files[fmt.Sprint(base, n, ".yaml")] = resource(n)
+			files[fmt.Sprint(base, n, ".yaml")] = speedResource(n)
 			files[base+"kustomization.yaml"] += fmt.Sprintf("  - %d.yaml\n", n)
 		}
 		for _, cluster := range []string{"dev", "staging", "north", "south", "west"} {
@@ -148,13 +136,5 @@ func writeOverlays(dir string) error {
 			files[overlay+"patch.yaml"] = fmt.Sprintf("apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: app-%d\nspec:\n  minReadySeconds: %d\n", app*20+5, len(cluster))
 		}
 	}
-	return writeAll(dir, files)
-}
-
-func writePullRequest(dir string) error {
-	if err := writeOverlays(dir); err != nil {
-		return err
-	}
-	return run(dir, "git init -q && git add -A && git -c user.name=test -c user.email=test@example.invalid commit -qm base && "+
-		"echo '  "+faultyField+": 1' >>apps/31/overlays/north/patch.yaml")
+	return files
 }
