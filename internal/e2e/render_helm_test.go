@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 )
 
@@ -27,7 +29,7 @@ spec:
 `
 
 // compareWithHelm renders root/chart with its defaults and with each file in
-// its ci folder. Where helm fails, so must kubevet. prepare runs between the two.
+// its ci folder. Where helm fails, so must kubevet, and in the same way. prepare runs between the two.
 func (b *renderBench) compareWithHelm(t *testing.T, root string, prepare func(copied string) error) {
 	t.Helper()
 	extra, _ := fs.Glob(os.DirFS(filepath.Join(root, "chart")), "ci/*.yaml") // the pattern is valid
@@ -40,6 +42,10 @@ func (b *renderBench) compareWithHelm(t *testing.T, root string, prepare func(co
 				t.Fatal(err)
 			}
 			ours, ourErr := b.render(dir, "--repo-url", "https://git.example.com/charts")
+			var report []byte
+			if ourErr != nil {
+				report, _ = b.run(dir, "kubevet", "check", "--format", "json", "--repo-url", "https://git.example.com/charts") // it exits with 1
+			}
 			if err := prepare(dir); err != nil {
 				t.Fatal(err)
 			}
@@ -49,9 +55,10 @@ func (b *renderBench) compareWithHelm(t *testing.T, root string, prepare func(co
 			}
 			theirs, theirErr := b.run(dir, "helm", arguments...)
 			if theirErr != nil {
-				if t.Log("refused: ", theirErr); ourErr == nil || len(ours["chart"]) > 0 {
-					t.Error("kubevet renders it")
+				if ourErr == nil || len(ours["chart"]) > 0 {
+					t.Fatalf("kubevet renders it, but %v", theirErr)
 				}
+				wantSameFailure(t, report, theirErr.Error())
 				return
 			}
 			if ourErr != nil {
@@ -61,6 +68,26 @@ func (b *renderBench) compareWithHelm(t *testing.T, root string, prepare func(co
 			wantSameRender(t, renderedObjects(t, ours["chart"]), renderedObjects(t, theirs), renderedObjects(t, again))
 		})
 	}
+}
+
+// wantSameFailure looks in a report for helm's failure: on the line of a template that helm names, or about the values' schema.
+func wantSameFailure(t *testing.T, output []byte, helm string) {
+	t.Helper()
+	var report finding.Report
+	if err := json.Unmarshal(output, &report); err != nil {
+		t.Fatal(err)
+	}
+	for _, found := range report.Findings {
+		_, template, isTemplate := strings.Cut(found.File, "/templates/")
+		switch {
+		case found.Rule != finding.BuildFailed:
+		case strings.Contains(helm, "the specifications of the schema") && strings.Contains(found.Message, "values.schema.json"):
+			return
+		case isTemplate && strings.Contains(helm, fmt.Sprintf("/templates/%s:%d:", template, found.Line)):
+			return
+		}
+	}
+	t.Errorf("kubevet reports\n%s\nbut %s", wordsOf(report.Findings), helm)
 }
 
 // standInForDownloads vendors an empty chart for each dependency that would need the network.

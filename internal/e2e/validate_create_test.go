@@ -127,6 +127,9 @@ func TestValidateAgreesWithCreates(t *testing.T) {
 		}
 	}
 	t.Logf("compared %d of %d resources, of %d built-in kinds; both refused %d: %d with one finding, %d on the changed field", compared, len(mutants), len(kinds), refused, single, placed)
+	if compared*100 < len(mutants)*97 {
+		t.Error("more than 3% were left out as depending on the cluster or known to differ")
+	}
 	// The rest break a rule between two fields, where either can be blamed.
 	if single*100 < refused*95 || placed*100 < refused*96 {
 		t.Error("too few changes give one finding, or one on the changed field")

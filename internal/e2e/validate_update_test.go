@@ -157,7 +157,7 @@ func TestValidateAgreesWithUpdates(t *testing.T) {
 	writeObjects(t, filepath.Join(dir, "cases"), resourcesIn(mutants))
 	found := errorsByFile(t, dir, "--plain", "--since", "HEAD")
 
-	compared, refused := 0, 0
+	compared, leftOut, refused := 0, 0, 0
 	for i, mutant := range mutants {
 		ours := found[caseFile(i)]
 		if i < len(named) {
@@ -176,6 +176,7 @@ func TestValidateAgreesWithUpdates(t *testing.T) {
 		// Only a server-side apply refuses a repeated item, makes null of an emptied map, or drops the server's annotations with ours.
 		isOfApply := holdsAny(refusal, "failed to create typed patch object", `must be of type object: "null"`, "AppArmor annotations")
 		if i >= len(named) && (isOfApply || dependsOnCluster(refusal) || strings.Contains(mutant.APIVersion, "resource.k8s.io") && holdsAny(mutant.What, "taints", "tolerations")) {
+			leftOut++
 			continue
 		}
 		switch compared++; {
@@ -187,7 +188,10 @@ func TestValidateAgreesWithUpdates(t *testing.T) {
 			refused++
 		}
 	}
-	t.Logf("compared %d changes, of which both refused %d", compared, refused)
+	t.Logf("compared %d changes, of which both refused %d, and left out %d", compared, refused, leftOut)
+	if leftOut*100 > compared*6 {
+		t.Error("too many were left out as depending on the cluster or on server-side apply")
+	}
 	if refused < 2*len(named) || refused > compared/2 {
 		t.Error("the changes are one-sided")
 	}
