@@ -85,7 +85,7 @@ func TestGitHubOldFindingsGetNoComment(t *testing.T) {
 	wantComments(t, g, 0)
 
 	// What an earlier step changed is new, even in a file that archives leave out.
-	gittest.At(t, job.Dir).Write("hidden.yaml", "\n"+faultyWeb(), "generated.yaml", forgetest.Deployment("generated", "replica: 1"))
+	gittest.At(t, job.Dir).Write("hidden.yaml", forgetest.Deployment("web", "replicaz: 3"), "generated.yaml", forgetest.Deployment("generated", "replica: 1"))
 	runJob(t, g, job).Want(t, 1, "generated.yaml:6", "hidden.yaml:6")
 
 	runJob(t, g, g.MergeJob(1), "INPUT_ONLY-NEW=false").Want(t, 1, "hidden.yaml:6", "old.yaml:7")

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
+	"sync"
 
 	"github.com/kubevet/kubevet/internal/forge"
 	"github.com/kubevet/kubevet/internal/git"
@@ -72,15 +72,14 @@ func (r *Run) Base(ctx context.Context, head *repo.Tree, files []string) (*git.B
 	}
 	if c.repository != nil {
 		if base, err := c.repository.BaseAt(ctx, commit, head, files); err == nil {
-			return &base, nil
+			return base, nil
 		}
 	}
 	base, err := r.downloadBase(ctx, commit, head, files)
 	if err != nil {
 		return nil, withAdvice(fmt.Errorf("commit %s is not in the checkout, nor could it be downloaded: %w", report.ShortCommit(commit), err))
 	}
-	r.keepUnarchived(ctx, &base, head, files)
-	return &base, nil
+	return base, nil
 }
 
 func withAdvice(err error) error {
@@ -121,35 +120,24 @@ func (r *Run) baseCommit(ctx context.Context, c *checkout) (string, error) {
 	return "", fmt.Errorf("the merge base is unknown: %w", cmp.Or(err, errors.New("the forge names none")))
 }
 
-func (r *Run) downloadBase(ctx context.Context, commit string, head *repo.Tree, files []string) (base git.Base, err error) {
+func (r *Run) downloadBase(ctx context.Context, commit string, head *repo.Tree, files []string) (base *git.Base, err error) {
 	if r.pull == nil {
-		return base, errNoAPI
+		return nil, errNoAPI
+	}
+	// touched is empty unless it is known to be all that sets the checkout's commit apart from the base.
+	touched := sync.OnceValue(func() []forge.ChangedFile {
+		files, complete, _ := r.pull.Files(ctx)
+		if c := r.checkout; !complete || c.mergedInto == "" && c.commit != r.event.PullRequest.Head.SHA {
+			return nil
+		}
+		return files
+	})
+	isUntouched := func(name string) bool {
+		return len(touched()) > 0 && !slices.ContainsFunc(touched(), func(file forge.ChangedFile) bool { return file.Name == name })
 	}
 	err = r.pull.Archive(ctx, commit, func(archive io.Reader) (err error) {
-		base, err = git.BaseFromArchive(commit, archive, head, files)
+		base, err = git.BaseFromArchive(ctx, commit, archive, head, files, isUntouched)
 		return err
 	})
 	return base, err
-}
-
-// keepUnarchived puts back into the base what archives leave out: submodules and
-// files marked export-ignore. Those are the committed files that the archive
-// lacks although the pull request does not touch them. When that cannot be told
-// they go on counting as added, so more is checked and not less.
-func (r *Run) keepUnarchived(ctx context.Context, base *git.Base, head *repo.Tree, files []string) {
-	c := r.checkout
-	lacksAny := slices.ContainsFunc(files, func(name string) bool { return base.Edits[name].Deleted })
-	if !lacksAny || c.repository == nil || c.mergedInto == "" && c.commit != r.event.PullRequest.Head.SHA {
-		return
-	}
-	touched, complete, _ := r.pull.Files(ctx)
-	uncommitted, err := c.repository.BaseAt(ctx, "HEAD", head, files)
-	if !complete || len(touched) == 0 || err != nil {
-		return
-	}
-	maps.DeleteFunc(base.Edits, func(name string, edit repo.Edit) bool {
-		_, isUncommitted := uncommitted.Edits[name]
-		return edit.Deleted && !isUncommitted &&
-			!slices.ContainsFunc(touched, func(file forge.ChangedFile) bool { return repo.Under(name, file.Name) })
-	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kubevet/kubevet/internal/config"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/git"
+	"github.com/kubevet/kubevet/internal/repo"
 	"github.com/kubevet/kubevet/internal/report"
 )
 
@@ -32,8 +33,14 @@ func (p Process) open(layers config.Layers) (*session, error) {
 	if s.progress != nil {
 		c.Progress = s.progress.show
 	}
-	s.settings, err = c.configure(c.Tree)
-	return s, err
+	return s, s.view(nil)
+}
+
+// view puts edits over the checkout, and reads the settings as they then are.
+func (s *session) view(edits repo.Edits) (err error) {
+	s.Tree = s.Tree.With(edits)
+	s.settings, err = s.configure(s.Tree)
+	return err
 }
 
 // with runs work on a checker, and cleans up before anything is printed.
@@ -65,6 +72,12 @@ func (s *session) verdict(ctx context.Context, find findBase) (*finding.Report, 
 		if errors.Is(baseErr, git.ErrNoRef) && s.settings.Since != "" {
 			return nil, baseErr
 		}
+		if base != nil && len(base.HeadEdits) > 0 {
+			if err := s.view(base.HeadEdits); err != nil {
+				return nil, err
+			}
+			return s.verdict(ctx, find)
+		}
 		rep, err := checker.Check(ctx, base)
 		if err == nil && baseErr != nil {
 			rep.Notes = append(rep.Notes, "Everything was checked, and every finding counts, as the base of the change cannot be had: "+baseErr.Error())
@@ -82,7 +95,7 @@ func (s *session) since(ctx context.Context) findBase {
 		if err != nil {
 			return nil, fmt.Errorf("since: %w", err)
 		}
-		return &base, nil
+		return base, nil
 	}
 }
 

@@ -4,10 +4,15 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/repo"
@@ -18,74 +23,107 @@ const (
 	maxArchiveEntries = 1_000_000
 )
 
-// BaseFromArchive compares the working tree with a forge's tar.gz of a commit,
-// which has everything in one top folder. It keeps only the files that differ.
-func BaseFromArchive(commit string, archive io.Reader, head *repo.Tree, files []string) (Base, error) {
-	base := Base{Commit: commit, Edits: repo.Edits{}}
-	existed, err := base.readArchive(archive, head)
-	if err != nil {
-		return Base{}, fmt.Errorf("reading the archive: %w", err)
+// BaseFromArchive is BaseAt for a forge's tar.gz of the commit. It works without a repository too.
+//
+// Archives leave out submodules and files marked export-ignore. Those are taken
+// from HEAD if isUntouched says that the change leaves them alone. Otherwise a
+// file counts as added, and a submodule as uncompared.
+func BaseFromArchive(ctx context.Context, commit string, archive io.Reader, head *repo.Tree, files []string, isUntouched func(name string) bool) (*Base, error) {
+	r := at(head.Root(), ".", filepath.Join(head.Root(), ".git"))
+	a := archiveReader{comparison: newComparison(head, files), stage: r.stage(), entries: map[string]entry{}, folders: map[string]bool{}}
+	if err := a.read(archive); err != nil {
+		return nil, fmt.Errorf("reading the archive: %w", err)
 	}
-	for _, name := range files {
-		if !existed[name] {
-			base.Edits[name] = repo.Edit{Deleted: true}
+	committed, _ := r.entriesAt("HEAD") // without them more is checked, not less
+	for name, e := range committed {
+		switch _, isArchived := a.entries[name]; {
+		case isArchived:
+		case isUntouched(name):
+			a.entries[name] = e
+		case e.mode == filemode.Submodule && a.folders[name]:
+			a.entries[name] = entry{mode: e.mode}
 		}
 	}
-	return base, nil
+	return a.comparison.run(ctx, r, commit, a.entries)
 }
 
-func (b *Base) readArchive(archive io.Reader, head *repo.Tree) (map[string]bool, error) {
+// archiveReader lists an archive, and keeps only the content that the checkout lacks.
+type archiveReader struct {
+	comparison *comparison
+	stage      *stage
+	entries    map[string]entry
+	folders    map[string]bool
+	kept       int
+}
+
+func (a *archiveReader) read(archive io.Reader) error {
 	unzipped, err := gzip.NewReader(archive)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	bounded := &io.LimitedReader{R: unzipped, N: maxArchiveSize}
 	entries := tar.NewReader(bounded)
-	existed := map[string]bool{}
 	for range maxArchiveEntries {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			// Only gzip's trailer tells a whole archive from one cut between two entries.
 			if _, err = io.Copy(io.Discard, bounded); bounded.N > 0 {
-				return existed, err
+				return err
 			}
 		}
 		if bounded.N <= 0 || err == nil && header.Size > bounded.N {
-			return nil, fmt.Errorf("it unpacks to more than %d GiB", maxArchiveSize>>30)
+			return fmt.Errorf("it unpacks to more than %d GiB", maxArchiveSize>>30)
+		}
+		if err == nil {
+			err = a.add(header, entries)
 		}
 		if err != nil {
-			return nil, err
-		}
-		if header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeSymlink {
-			continue
-		}
-		_, name, _ := strings.Cut(header.Name, "/")
-		if !isConfined(header.Name) || name == "" {
-			return nil, fmt.Errorf("its entry %q lies outside the repository", header.Name)
-		}
-		existed[name] = true
-		if err := b.addEntry(head, name, header, entries); err != nil {
-			return nil, err
-		}
-	}
-	return nil, fmt.Errorf("it has more than %d entries", maxArchiveEntries)
-}
-
-func (b *Base) addEntry(head *repo.Tree, name string, header *tar.Header, content io.Reader) error {
-	old := repo.Edit{Data: []byte(header.Linkname), IsLink: header.Typeflag == tar.TypeSymlink}
-	now, nowErr := current(head, name, old.IsLink)
-	if header.Size > manifest.MaxFileSize {
-		b.addOversized(name, nowErr)
-		return nil
-	}
-	if !old.IsLink {
-		old.Data = make([]byte, header.Size)
-		if _, err := io.ReadFull(content, old.Data); err != nil {
 			return err
 		}
 	}
-	if nowErr == nil && bytes.Equal(now, old.Data) {
+	return fmt.Errorf("it has more than %d entries", maxArchiveEntries)
+}
+
+func (a *archiveReader) add(header *tar.Header, content io.Reader) error {
+	_, name, _ := strings.Cut(header.Name, "/")
+	mode, size := filemode.Regular, header.Size
+	switch header.Typeflag {
+	case tar.TypeReg:
+	case tar.TypeSymlink:
+		mode, size, content = filemode.Symlink, int64(len(header.Linkname)), strings.NewReader(header.Linkname)
+	case tar.TypeDir:
+		a.folders[strings.TrimSuffix(name, "/")] = true
+		return nil
+	default:
 		return nil
 	}
-	return b.add(name, old)
+	if !isConfined(header.Name) || name == "" {
+		return fmt.Errorf("its entry %q lies outside the repository", header.Name)
+	}
+	hasher := newHasher(plumbing.BlobObject, size)
+	if size > manifest.MaxFileSize {
+		_, err := io.Copy(hasher, content)
+		a.entries[name] = entry{mode, plumbing.Hash(hasher.Sum(nil))}
+		a.comparison.archived[a.entries[name].hash] = func() ([]byte, error) { return nil, repo.ErrTooLarge }
+		return err
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(content, data); err != nil {
+		return err
+	}
+	hash := blobHash(data)
+	a.entries[name] = entry{mode, hash}
+	if staged := a.stage.find(name); staged != nil && staged.Hash == hash {
+		return nil
+	}
+	onDisk := func() ([]byte, error) { return current(a.comparison.head, name, mode == filemode.Symlink) }
+	if now, err := onDisk(); err == nil && bytes.Equal(now, data) {
+		a.comparison.archived[hash] = onDisk
+		return nil
+	}
+	if a.kept += len(data); a.kept > maxBaseSize {
+		return errBaseTooLarge
+	}
+	a.comparison.archived[hash] = func() ([]byte, error) { return data, nil }
+	return nil
 }

@@ -18,112 +18,166 @@ import (
 // maxBaseSize bounds the content of the files in which a base differs, as it is held in memory.
 const maxBaseSize = 512 << 20
 
+var errBaseTooLarge = fmt.Errorf("the base differs by more than %d MiB", maxBaseSize>>20)
+
 // Base is the tree that a change started from.
 type Base struct {
 	Commit string
-	// Edits turns the working tree into the base. It holds exactly the files that differ.
+	// Edits turns the head into the base. It holds exactly the files that differ.
 	Edits repo.Edits
-
-	size int
+	// Uncompared holds the paths that the change touches, but whose old or new content is not at hand.
+	Uncompared []Absent
+	// HeadEdits turns the head into what would be committed: it drops the files that the change
+	// untracks and ignores, and undoes git's conversion of line ends in changed files.
+	// If it holds any, apply them and compare again.
+	HeadEdits repo.Edits
 }
 
 // Base compares the working tree, uncommitted and untracked files included,
 // with the merge base of ref and HEAD. files is what Files gave for head.
-func (r *Repository) Base(ctx context.Context, ref string, head *repo.Tree, files []string) (Base, error) {
+func (r *Repository) Base(ctx context.Context, ref string, head *repo.Tree, files []string) (*Base, error) {
 	mergeBase, err := r.MergeBase(ctx, ref)
 	if err != nil {
-		return Base{}, err
+		return nil, err
 	}
 	return r.BaseAt(ctx, mergeBase, head, files)
 }
 
-// BaseAt is Base for the commit ref itself, and needs no history.
-func (r *Repository) BaseAt(ctx context.Context, ref string, head *repo.Tree, files []string) (Base, error) {
-	defer r.storage.Close() // only releases pack files, which are opened again when needed
-	c, err := r.resolve(ref)
+// BaseAt is Base for the commit of that hash itself, and needs no history.
+func (r *Repository) BaseAt(ctx context.Context, commit string, head *repo.Tree, files []string) (*Base, error) {
+	old, err := r.entriesAt(commit)
 	if err != nil {
-		return Base{}, err
+		return nil, err
 	}
-	entries := make(map[string]entry, len(files))
-	stagedTrees := map[string]plumbing.Hash{}
-	r.stage().hashTree(".", stagedTrees)
-	if err := r.flatten(".", c.tree, stagedTrees, entries); err != nil {
-		return Base{}, fmt.Errorf("the files of %s: %w", ref, err)
-	}
-	base := Base{Commit: c.hash.String(), Edits: repo.Edits{}}
-	var submodules []string
-	for name, old := range entries {
-		if err := ctx.Err(); err != nil {
-			return Base{}, err
-		}
-		if old.mode == filemode.Submodule {
-			// Its files are in another repository. They are unchanged if it is, and else all count as added.
-			if now := r.stage().find(name); now != nil && now.Hash == old.hash {
-				submodules = append(submodules, name)
-			}
-			delete(entries, name)
-		} else if err := r.restore(&base, head, name, old); err != nil {
-			return Base{}, fmt.Errorf("%s in %s: %w", name, ref, err)
-		}
-	}
-	for _, name := range files {
-		_, existed := entries[name]
-		if !existed && !slices.ContainsFunc(submodules, func(dir string) bool { return repo.Under(name, dir) }) {
-			base.Edits[name] = repo.Edit{Deleted: true}
-		}
-	}
-	return base, nil
+	return newComparison(head, files).run(ctx, r, commit, old)
 }
 
-// flatten lists all below a folder. Where the index holds the same tree, it reads no objects.
-func (r *Repository) flatten(dir string, hash plumbing.Hash, stagedTrees map[string]plumbing.Hash, all map[string]entry) error {
-	if stagedTrees[dir] == hash {
-		for _, e := range r.stage().below(dir) {
-			all[e.Name] = entry{e.Mode, e.Hash}
-		}
-		return nil
+// comparison works out a Base, through a repository and its submodules.
+type comparison struct {
+	head  *repo.Tree
+	files []string
+	// archived reads the content that came from an archive rather than from git's objects.
+	archived map[plumbing.Hash]func() ([]byte, error)
+	// added starts as the head's files, and loses those that the base has.
+	added            map[string]bool
+	edits, headEdits repo.Edits
+	uncompared       reasons
+	size             int
+}
+
+func newComparison(head *repo.Tree, files []string) *comparison {
+	c := &comparison{head: head, files: files, archived: map[plumbing.Hash]func() ([]byte, error){},
+		added: make(map[string]bool, len(files)), edits: repo.Edits{}, headEdits: repo.Edits{}, uncompared: reasons{}}
+	for _, name := range files {
+		c.added[name] = true
 	}
-	entries, err := r.tree(hash)
-	if err != nil {
-		return err
+	return c
+}
+
+func (c *comparison) run(ctx context.Context, r *Repository, commit string, old map[string]entry) (*Base, error) {
+	if err := c.compare(ctx, r, old); err != nil {
+		return nil, err
 	}
-	for child, e := range entries {
-		switch name := path.Join(dir, child); {
-		case !isConfined(child):
-			return fmt.Errorf("the tree holds the forbidden name %q", child)
-		case e.mode != filemode.Dir:
-			all[name] = e
-		default:
-			if err := r.flatten(name, e.hash, stagedTrees, all); err != nil {
-				return err
+	for name := range c.added {
+		c.edits[name] = repo.Edit{Deleted: true}
+	}
+	for name := range c.edits {
+		if now, err := current(c.head, name, false); err == nil {
+			if staged := r.stage().unconverted(name, now); len(staged) < len(now) {
+				c.headEdits[name] = repo.Edit{Data: staged}
 			}
+		}
+	}
+	return &Base{Commit: commit, Edits: c.edits, Uncompared: c.uncompared.sorted(), HeadEdits: c.headEdits}, nil
+}
+
+// compare goes through what one repository had in the base.
+func (c *comparison) compare(ctx context.Context, r *Repository, old map[string]entry) error {
+	defer r.close()
+	absent := r.absent()
+	for _, staged := range r.stage().entries {
+		if reason := absent.of(staged.Name); reason != "" && staged.Hash != old[staged.Name].hash {
+			c.uncompared[staged.Name] = reason
+		}
+	}
+	for name, was := range old {
+		err := ctx.Err()
+		switch reason := absent.of(name); {
+		case err != nil:
+		case reason != "" && !c.added[name]:
+			if r.stage().find(name) == nil {
+				c.uncompared[name] = reason
+			}
+		case was.mode == filemode.Submodule:
+			err = c.compareSubmodule(ctx, r, name, was.hash)
+		default:
+			err = c.compareFile(r, name, was)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return nil
 }
 
-// restore adds the base's version of a file to the edits, unless the working tree has the same.
-func (r *Repository) restore(base *Base, head *repo.Tree, name string, old entry) error {
-	isLink := old.mode == filemode.Symlink
+func (c *comparison) compareSubmodule(ctx context.Context, r *Repository, dir string, was plumbing.Hash) error {
+	if inner, err := r.submodule(dir); err == nil {
+		if old, err := inner.entriesAt(was.String()); err == nil {
+			return c.compare(ctx, inner, old)
+		}
+	}
+	if staged := r.stage().find(dir); staged == nil || staged.Hash != was {
+		c.uncompared[dir] = lacksOldCommit
+		return nil
+	}
+	// Its files were copied here without their repository, which git takes for unchanged too.
+	for _, name := range c.files {
+		if repo.Under(name, dir) {
+			delete(c.added, name)
+		}
+	}
+	return nil
+}
+
+// compareFile adds the base's version of a file to the edits, unless the head has the same.
+func (c *comparison) compareFile(r *Repository, name string, was entry) error {
+	isLink, isListed := was.mode == filemode.Symlink, c.added[name]
+	delete(c.added, name)
 	staged := r.stage().find(name)
-	if _, isEdited := head.Edits()[name]; !isEdited && staged != nil && staged.Hash == old.hash &&
-		(staged.Mode == filemode.Symlink) == isLink && r.stage().vouchesFor(staged, head.Root()) {
+	if _, isEdited := c.head.Edits()[name]; !isEdited && staged != nil && staged.Hash == was.hash &&
+		(staged.Mode == filemode.Symlink) == isLink && r.stage().vouchesFor(staged, r.root) {
 		return nil
 	}
-	now, nowErr := current(head, name, isLink)
-	outsideSparseCheckout := staged != nil && staged.SkipWorktree && errors.Is(nowErr, fs.ErrNotExist)
-	if outsideSparseCheckout || nowErr == nil && objectHash(plumbing.BlobObject, now) == old.hash {
+	now, nowErr := current(c.head, name, isLink)
+	if nowErr == nil && !isListed {
+		c.headEdits[name] = repo.Edit{Deleted: true}
 		return nil
 	}
-	_, data, err := r.object(old.hash)
+	if nowErr == nil && (blobHash(now) == was.hash || blobHash(r.stage().unconverted(name, now)) == was.hash) {
+		return nil
+	}
+	data, err := c.content(r, was.hash)
 	if errors.Is(err, repo.ErrTooLarge) {
-		base.addOversized(name, nowErr)
+		// All files past the size limit read alike, so this one differs only when the head's
+		// is not past it. The base then goes without it: it has no resources either way.
+		if nowErr == nil {
+			c.edits[name] = repo.Edit{Deleted: true}
+		}
 		return nil
 	}
-	if err != nil {
-		return err
+	if c.size += len(data); c.size > maxBaseSize {
+		return errBaseTooLarge
 	}
-	return base.add(name, repo.Edit{Data: data, IsLink: isLink})
+	c.edits[name] = repo.Edit{Data: data, IsLink: isLink}
+	return err
+}
+
+func (c *comparison) content(r *Repository, hash plumbing.Hash) ([]byte, error) {
+	if read := c.archived[hash]; read != nil {
+		return read()
+	}
+	_, data, err := r.object(hash)
+	return data, err
 }
 
 // current reads a file's content, or a link's destination, without following any link.
@@ -145,31 +199,4 @@ func current(head *repo.Tree, name string, isLink bool) ([]byte, error) {
 		return []byte(destination), err
 	}
 	return head.ReadFile(name)
-}
-
-func (b *Base) add(name string, edit repo.Edit) error {
-	if b.size += len(edit.Data); b.size > maxBaseSize {
-		return fmt.Errorf("the base differs by more than %d MiB", maxBaseSize>>20)
-	}
-	b.Edits[name] = edit
-	return nil
-}
-
-// addOversized records a file of the base that is past the size limit. All such
-// files read alike, so it differs only when the working tree's is not past it
-// too. The base then goes without it: it has no resources either way.
-func (b *Base) addOversized(name string, nowErr error) {
-	if nowErr == nil {
-		b.Edits[name] = repo.Edit{Deleted: true}
-	}
-}
-
-// isConfined reports whether a name stays in the working tree and out of .git.
-func isConfined(name string) bool {
-	for part := range strings.SplitSeq(name, "/") {
-		if part == "" || part == "." || part == ".." || part == ".git" {
-			return false
-		}
-	}
-	return true
 }

@@ -36,12 +36,14 @@ func open(t testing.TB, dir string) *git.Repository {
 	return repository
 }
 
-func baseOf(t testing.TB, dir, ref string) (git.Base, error) {
+func baseOf(t testing.TB, dir, ref string) (*git.Base, error) {
 	t.Helper()
 	head := repo.Open(dir)
 	files, _ := git.Files(head)
 	return open(t, dir).Base(t.Context(), ref, head, files)
 }
+
+func none(string) bool { return false }
 
 func wantEdits(t *testing.T, dir, ref string, want ...string) {
 	t.Helper()
@@ -127,7 +129,7 @@ func TestBaseHoldsExactlyWhatDiffers(t *testing.T) {
 			}
 		}
 		archive := r.Output("archive", "--format=tar.gz", "--prefix=top/", first)
-		archived, err := git.BaseFromArchive(first, bytes.NewReader(archive), head, files)
+		archived, err := git.BaseFromArchive(t.Context(), first, bytes.NewReader(archive), head, files, none)
 		must(t, err)
 		if !reflect.DeepEqual(archived, base) {
 			t.Errorf("seed %d: from the archive %v, from objects %v", seed, archived, base)
@@ -263,16 +265,16 @@ func TestBadArchivesAreRefused(t *testing.T) {
 		must(t, zipped.Close())
 		return buffer.Bytes()
 	}
-	sound := archive(tar.Header{Name: "top/a"})
+	valid := archive(tar.Header{Name: "top/a"})
 	for want, data := range map[string][]byte{
 		`"top/../a" lies outside`:        archive(tar.Header{Name: "top/../a"}),
 		`"/etc/a" lies outside`:          archive(tar.Header{Name: "/etc/a"}),
 		`"top/.git/config" lies outside`: archive(tar.Header{Name: "top/.git/config"}),
 		"more than 4 GiB":                archive(tar.Header{Name: "top/a", Size: 5 << 30}),
-		"unexpected EOF":                 sound[:len(sound)-4],
+		"unexpected EOF":                 valid[:len(valid)-4],
 		"invalid header":                 []byte("<html>Sign in</html>"),
 	} {
-		_, err := git.BaseFromArchive("abc", bytes.NewReader(data), repo.Open(t.TempDir()), nil)
+		_, err := git.BaseFromArchive(t.Context(), "abc", bytes.NewReader(data), repo.Open(t.TempDir()), nil, none)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

@@ -62,16 +62,11 @@ func (l *lister) list(prefix string, patterns []pattern, inIgnored bool) {
 		name := prefix + entry.Name
 		ignored := inIgnored || isIgnored(patterns, name, entry)
 		switch {
-		case ignored && !l.isTracked(name):
+		case ignored && !l.added[name] && (l.repository == nil || !l.repository.tracks(name)):
 		case entry.Type.IsDir():
 			l.list(name+"/", patterns, ignored)
 		default:
 			l.names = append(l.names, name)
 		}
 	}
-}
-
-// isTracked errs towards checking a file: with an unreadable index, all count as tracked.
-func (l *lister) isTracked(name string) bool {
-	return l.added[name] || l.repository != nil && (l.repository.stage().unreadable || l.repository.stage().tracks(name))
 }

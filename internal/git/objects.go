@@ -5,8 +5,10 @@ import (
 	"crypto/sha1"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
+	"path"
 	"strconv"
 	"strings"
 
@@ -106,6 +108,57 @@ func (r *Repository) tree(hash plumbing.Hash) (map[string]entry, error) {
 	return entries, nil
 }
 
+// entriesAt lists the files, links and submodules of a commit.
+func (r *Repository) entriesAt(ref string) (map[string]entry, error) {
+	c, err := r.resolve(ref)
+	if err != nil {
+		return nil, err
+	}
+	entries, stagedTrees := make(map[string]entry, len(r.stage().entries)), map[string]plumbing.Hash{}
+	r.stage().hashTree(r.dir, stagedTrees)
+	if err := r.flatten(r.dir, c.tree, stagedTrees, entries); err != nil {
+		return nil, fmt.Errorf("the files of %s: %w", ref, err)
+	}
+	return entries, nil
+}
+
+// flatten lists all below a folder. Where the index holds the same tree, it reads no objects.
+func (r *Repository) flatten(dir string, hash plumbing.Hash, stagedTrees map[string]plumbing.Hash, all map[string]entry) error {
+	if stagedTrees[dir] == hash {
+		for _, e := range r.stage().below(dir) {
+			all[e.Name] = entry{e.Mode, e.Hash}
+		}
+		return nil
+	}
+	entries, err := r.tree(hash)
+	if err != nil {
+		return err
+	}
+	for child, e := range entries {
+		switch name := path.Join(dir, child); {
+		case !isConfined(child):
+			return fmt.Errorf("the tree holds the forbidden name %q", child)
+		case e.mode != filemode.Dir:
+			all[name] = e
+		default:
+			if err := r.flatten(name, e.hash, stagedTrees, all); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// isConfined reports whether a name stays in the working tree and out of .git.
+func isConfined(name string) bool {
+	for part := range strings.SplitSeq(name, "/") {
+		if part == "" || part == "." || part == ".." || part == ".git" {
+			return false
+		}
+	}
+	return true
+}
+
 // ReadFile returns a file as a commit has it. The error is fs.ErrNotExist when the commit has none.
 func (r *Repository) ReadFile(ref, name string) ([]byte, error) {
 	c, err := r.resolve(ref)
@@ -131,12 +184,19 @@ func (r *Repository) ReadFile(ref, name string) ([]byte, error) {
 }
 
 // BlobName returns the name that git gives a file with this content.
-func BlobName(data []byte) string { return objectHash(plumbing.BlobObject, data).String() }
+func BlobName(data []byte) string { return blobHash(data).String() }
 
-// objectHash uses the standard SHA-1, which is several times faster than go-git's collision-detecting one.
+func blobHash(data []byte) plumbing.Hash { return objectHash(plumbing.BlobObject, data) }
+
 func objectHash(kind plumbing.ObjectType, data []byte) plumbing.Hash {
-	hash := sha1.New()
-	fmt.Fprintf(hash, "%s %d\x00", kind, len(data))
-	hash.Write(data)
-	return plumbing.Hash(hash.Sum(nil))
+	hasher := newHasher(kind, int64(len(data)))
+	hasher.Write(data)
+	return plumbing.Hash(hasher.Sum(nil))
+}
+
+// newHasher uses the standard SHA-1, which is several times faster than go-git's collision-detecting one.
+func newHasher(kind plumbing.ObjectType, size int64) hash.Hash {
+	hasher := sha1.New()
+	fmt.Fprintf(hasher, "%s %d\x00", kind, size)
+	return hasher
 }

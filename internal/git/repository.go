@@ -17,6 +17,7 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
@@ -31,12 +32,16 @@ var (
 
 // Repository is a checkout's git data.
 type Repository struct {
+	// root is the outermost working tree, and dir the place of this one in it: "." unless it is a submodule.
+	root, dir string
 	// gitDir holds HEAD and the index, commonDir the rest. They differ in a linked worktree.
 	gitDir, commonDir string
+	indexFile         string
 	config            *config.Config
 	storage           *filesystem.Storage
 	commits           map[plumbing.Hash]*commit
 	staged            *stage
+	submodules        map[string]*Repository
 }
 
 // TopLevel finds the root of the working tree that holds dir, an absolute path.
@@ -55,16 +60,24 @@ func TopLevel(dir string) (root string, found bool) {
 
 // Open opens the repository whose working tree is at root. It reads no objects.
 func Open(root string) (*Repository, error) {
-	gitDir := filepath.Join(root, ".git")
+	r := at(root, ".", filepath.Join(root, ".git"))
+	if err := r.exists(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// at stands for the repository of the folder dir in root. One that does not exist reads as empty.
+func at(root, dir, gitDir string) *Repository {
 	gitDir = cmp.Or(pointer(gitDir, "gitdir: "), gitDir)
 	r := &Repository{
-		gitDir:    gitDir,
-		commonDir: cmp.Or(pointer(filepath.Join(gitDir, "commondir"), ""), gitDir),
-		config:    config.New(),
-		commits:   map[plumbing.Hash]*commit{},
-	}
-	if _, err := os.Stat(filepath.Join(gitDir, "HEAD")); err != nil {
-		return nil, fmt.Errorf("not a git repository: %w", err)
+		root: root, dir: dir,
+		gitDir:     gitDir,
+		commonDir:  cmp.Or(pointer(filepath.Join(gitDir, "commondir"), ""), gitDir),
+		indexFile:  filepath.Join(gitDir, "index"),
+		config:     config.New(),
+		commits:    map[plumbing.Hash]*commit{},
+		submodules: map[string]*Repository{},
 	}
 	// The config gives only hints, so one that cannot be read costs no more than those.
 	if text, err := os.ReadFile(filepath.Join(r.commonDir, "config")); err == nil {
@@ -74,8 +87,31 @@ func Open(root string) (*Repository, error) {
 		dotgit.NewRepositoryFilesystem(osfs.New(r.gitDir), osfs.New(r.commonDir)),
 		cache.NewObjectLRU(32*cache.MiByte),
 		filesystem.Options{KeepDescriptors: true, AlternatesFS: osfs.New("/")})
-	return r, nil
+	return r
 }
+
+func (r *Repository) exists() error {
+	if _, err := os.Stat(filepath.Join(r.gitDir, "HEAD")); err != nil {
+		return fmt.Errorf("not a git repository: %w", err)
+	}
+	return nil
+}
+
+// submodule opens the one that is checked out at dir or, if the change removed it, what git has kept of it.
+func (r *Repository) submodule(dir string) (*Repository, error) {
+	if r.submodules[dir] == nil {
+		if e := r.stage().find(dir); e != nil && e.Mode == filemode.Submodule {
+			r.submodules[dir] = at(r.root, dir, filepath.Join(r.root, dir, ".git"))
+		} else {
+			r.submodules[dir] = at(r.root, dir, filepath.Join(r.gitDir, "modules", strings.TrimPrefix(dir, r.dir+"/")))
+			r.submodules[dir].staged = &stage{} // it tracks nothing any more
+		}
+	}
+	return r.submodules[dir], r.submodules[dir].exists()
+}
+
+// close only releases pack files, which are opened again when needed.
+func (r *Repository) close() { _ = r.storage.Close() }
 
 // pointer reads a file that names a folder. It gives "" when there is no such file.
 func pointer(file, prefix string) string {

@@ -1,9 +1,11 @@
 package git
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,7 +20,7 @@ import (
 
 // stage is git's index: the tracked files, and what git last saw of each.
 type stage struct {
-	// entries is sorted by name.
+	// entries is sorted by name. Names start at the outermost working tree, also in a submodule.
 	entries []*index.Entry
 	written time.Time
 	// unreadable marks an index in a form that go-git does not know.
@@ -26,25 +28,51 @@ type stage struct {
 }
 
 func (r *Repository) stage() *stage {
-	if r.staged == nil {
-		r.staged = readStage(filepath.Join(r.gitDir, "index"))
+	if r.staged != nil {
+		return r.staged
 	}
+	r.staged = readStage(r.indexFile)
+	if r.staged.unreadable {
+		// HEAD is the next best list of submodules and, in a sparse checkout, of what may be left out.
+		if head, err := r.resolve("HEAD"); err == nil {
+			_, err := os.Stat(filepath.Join(r.gitDir, "info", "sparse-checkout"))
+			r.staged.entries = []*index.Entry{{Mode: filemode.Dir, Hash: head.tree, SkipWorktree: err == nil}}
+		}
+	}
+	var entries []*index.Entry
+	for _, e := range r.staged.entries {
+		e.Name = path.Join(r.dir, e.Name)
+		// A sparse index has one entry for a whole folder.
+		if e.Mode == filemode.Dir {
+			if below := map[string]entry{}; r.flatten(e.Name, e.Hash, nil, below) == nil {
+				for _, name := range slices.Sorted(maps.Keys(below)) {
+					entries = append(entries, &index.Entry{Name: name, Mode: below[name].mode, Hash: below[name].hash, SkipWorktree: e.SkipWorktree})
+				}
+				continue
+			}
+		}
+		if isConfined(e.Name) {
+			entries = append(entries, e)
+		}
+	}
+	r.staged.entries = entries
 	return r.staged
 }
 
 func readStage(name string) *stage {
-	file, err := os.Open(name)
+	info, err := os.Stat(name)
 	if err != nil {
 		return &stage{unreadable: !errors.Is(err, fs.ErrNotExist)}
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return &stage{unreadable: true}
-	}
 	var decoded index.Index
+	data, err := os.ReadFile(name)
+	if err == nil {
+		err = index.NewDecoder(bytes.NewReader(data)).Decode(&decoded)
+	}
+	// A sparse index is marked by an empty extension, which only the 32 bytes of EOIE and the checksum can follow.
+	isSparse := errors.Is(err, index.ErrUnknownExtension) && bytes.Contains(data[max(0, len(data)-60):], []byte("sdir\x00\x00\x00\x00"))
 	// With index.skipHash, which feature.manyFiles sets, git leaves the checksum out.
-	if err := index.NewDecoder(file).Decode(&decoded); err != nil && !errors.Is(err, index.ErrInvalidChecksum) {
+	if err != nil && !isSparse && !errors.Is(err, index.ErrInvalidChecksum) {
 		return &stage{unreadable: true}
 	}
 	return &stage{entries: decoded.Entries, written: info.ModTime()}
@@ -60,7 +88,7 @@ func (s *stage) hashTree(dir string, hashes map[string]plumbing.Hash) plumbing.H
 		}
 		child, _, isFolder := strings.Cut(name, "/")
 		e, covered := entry{rest[0].Mode, rest[0].Hash}, 1
-		if folder := path.Join(dir, child); isFolder && isConfined(child) {
+		if folder := path.Join(dir, child); isFolder {
 			e, covered = entry{filemode.Dir, s.hashTree(folder, hashes)}, max(1, len(s.below(folder)))
 		}
 		tree = append(fmt.Appendf(tree, "%o %s\x00", uint32(e.mode), child), e.hash[:]...)
@@ -92,14 +120,17 @@ func (s *stage) below(dir string) []*index.Entry {
 	return s.entries[from:to]
 }
 
-// tracks reports whether name is tracked, holds tracked files, or lies in a submodule.
-func (s *stage) tracks(name string) bool {
-	if s.find(name) != nil || len(s.below(name)) > 0 {
+// tracks reports whether name is tracked or holds tracked files, here or in a submodule.
+// It errs towards checking a file: where the index cannot be read, all count as tracked.
+func (r *Repository) tracks(name string) bool {
+	s := r.stage()
+	if s.unreadable || s.find(name) != nil || len(s.below(name)) > 0 {
 		return true
 	}
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if e := s.find(dir); e != nil {
-			return e.Mode == filemode.Submodule
+		if e := s.find(dir); e != nil && e.Mode == filemode.Submodule {
+			inner, err := r.submodule(dir)
+			return err != nil || inner.tracks(name)
 		}
 	}
 	return false
@@ -111,4 +142,16 @@ func (s *stage) vouchesFor(e *index.Entry, root string) bool {
 	info, err := os.Lstat(filepath.Join(root, e.Name))
 	return err == nil && info.Size() == int64(e.Size) && info.ModTime().Equal(e.ModifiedAt) &&
 		e.ModifiedAt.Before(s.written) && sameInode(info, e.Inode)
+}
+
+// unconverted gives a file as git stores it if git, when it last saw the file, turned CRLF into LF.
+// The index tells: it has the size on disk beside the hash of the stored content. So there
+// is no need to read attributes, or config files that a container does not have.
+func (s *stage) unconverted(name string, onDisk []byte) []byte {
+	if e := s.find(name); e != nil && int(e.Size) == len(onDisk) {
+		if stored := bytes.ReplaceAll(onDisk, []byte("\r\n"), []byte("\n")); len(stored) < len(onDisk) && blobHash(stored) == e.Hash {
+			return stored
+		}
+	}
+	return onDisk
 }
