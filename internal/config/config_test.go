@@ -69,7 +69,7 @@ func TestFlagsAndInputsBeatVariablesWhichBeatTheFile(t *testing.T) {
 	variables := []string{"KUBEVET_FAIL_ON=warning", "KUBEVET_SKIP=C, D\r\n\n E\n", "KUBEVET_PLAIN=true", "KUBEVET_SOURCE=", "KUBEVET_VERSION=1"}
 	for _, s := range []Settings{
 		resolved(t, []string{"--fail-on", "error", "--plain=false", "a b", "c"}, variables, file),
-		fromInputs(t, append(variables, "INPUT_FAIL-ON=error", "INPUT_PLAIN=false", "INPUT_PATH=a b\nc", "INPUT_SKIP=", "INPUT_ARGS=action"), file),
+		fromInputs(t, append(variables, "INPUT_FAIL-ON=error", "INPUT_PLAIN=false", "INPUT_PATH=a b\nc", "INPUT_SKIP=", "INPUT_ARGS=action", "INPUT_WORKING-DIRECTORY=.", "INPUT_COMMAND=deploy"), file),
 	} {
 		same(t, s.FailOn, finding.FailOnError)
 		same(t, s.Plain, false)
@@ -156,7 +156,7 @@ func TestFaultsInVariablesAndInputs(t *testing.T) {
 		"KUBEVET_FAILON=never":     "did you mean KUBEVET_FAIL_ON?",
 		"KUBEVET_FORMAT=xml":       `KUBEVET_FORMAT: bad value "xml": want text, json, sarif, junit or markdown`,
 		"KUBEVET_PROXY_PASSWORD=x": "needs proxy-username",
-		"INPUT_PATHS=apps":         `unknown input "paths" (did you mean "path"?)`,
+		"INPUT_PATHS=apps":         "unknown input paths; did you mean input path?",
 		"INPUT_COMMENT=sure":       `input comment: bad value "sure"`,
 		"INPUT_TOKEN=a\nb":         "input token: want one value",
 	} {

@@ -13,106 +13,85 @@ import (
 // maxFileSize is far above any real config file.
 const maxFileSize = 1 << 20
 
-// node is a value in the config file that knows where it stands.
-type node struct {
-	file     string
+// configFile keeps the first mistake found in it, so that reading need not stop at every step.
+type configFile struct {
+	name     string
 	document *manifest.Resource
-	path     manifest.Path
+	err      error
+}
+
+// node is a value in the config file that knows its line.
+type node struct {
+	file *configFile
+	path manifest.Path
 }
 
 // readFile fills in Ignores and Clusters, and returns the file's other settings.
 func (s *Settings) readFile(name string, data []byte) (map[string][]entry, error) {
 	entries := map[string][]entry{}
-	top, err := parseFile(name, data)
-	if err != nil || top.document == nil {
+	document, err := parseFile(name, data)
+	if document == nil {
 		return entries, err
 	}
-	allowed := append(namesIn(inFile), "ignore", "clusters")
-	for _, key := range namesIn(everywhere) {
-		if top.key(key).value() != nil && !slices.Contains(allowed, key) {
-			return nil, top.key(key).wrap(errors.New("the config file cannot set this; use a flag, a variable or an input"))
-		}
-	}
-	if err := top.checkKeys(allowed...); err != nil {
-		return nil, err
-	}
-	for _, key := range namesIn(inFile) {
-		for _, item := range top.key(key).items() {
-			text, err := item.text()
-			if err != nil {
-				return nil, err
-			}
-			if text != "" {
-				entries[key] = append(entries[key], entry{Value{Text: text, FromFile: true}, item.where()})
+	top := node{file: &configFile{name: name, document: document}}
+	for _, row := range s.table() {
+		for _, item := range top.key(row.name).items() {
+			if row.scope&inFile == 0 {
+				top.key(row.name).fail(errors.New("the config file cannot set this; use a flag, a variable or an input"))
+			} else if text := item.text(); text != "" {
+				entries[row.name] = append(entries[row.name], entry{Value{Text: text, FromFile: true}, item.where()})
 			}
 		}
 	}
-	if s.Ignores, err = readEach(top.key("ignore"), readIgnore); err != nil {
-		return nil, err
+	top.checkKeys(append(namesIn(inFile), "ignore", "clusters")...)
+	for _, item := range top.key("ignore").items() {
+		s.Ignores = append(s.Ignores, readIgnore(item))
 	}
-	s.Clusters, err = readEach(top.key("clusters"), readCluster)
-	return entries, err
+	for _, item := range top.key("clusters").items() {
+		s.Clusters = append(s.Clusters, readCluster(item))
+	}
+	return entries, top.file.err
 }
 
-// parseFile returns the zero node for a file with nothing in it.
-func parseFile(name string, data []byte) (node, error) {
+// parseFile returns nil for a file with nothing in it.
+func parseFile(name string, data []byte) (*manifest.Resource, error) {
 	if len(data) > maxFileSize {
-		return node{}, fmt.Errorf("%s: it is larger than %d MiB", name, maxFileSize>>20)
+		return nil, fmt.Errorf("%s: it is larger than %d MiB", name, maxFileSize>>20)
 	}
 	documents := manifest.Parse(data)
 	if len(documents) == 0 {
-		return node{}, nil
+		return nil, nil
 	}
-	fault := documents[0].Broken
-	if fault == nil && len(documents[0].Repeated) > 0 {
-		fault = &documents[0].Repeated[0]
+	mistake := documents[0].Broken
+	if mistake == nil && len(documents[0].Repeated) > 0 {
+		mistake = &documents[0].Repeated[0]
 	}
-	if fault != nil {
-		return node{}, fmt.Errorf("%s:%d: %s", name, fault.Line, fault.Message)
+	if mistake != nil {
+		return nil, fmt.Errorf("%s:%d: %s", name, mistake.Line, mistake.Message)
 	}
 	// Resources would unpack a key called items, which is no setting either.
 	tops := documents[0].Resources()
 	if len(documents) > 1 || len(tops) != 1 || manifest.Get[any](documents[0].Value, "items") != nil {
-		return node{}, fmt.Errorf("%s: want one YAML document that maps settings to values", name)
+		return nil, fmt.Errorf("%s: want one YAML document that maps settings to values", name)
 	}
-	return node{file: name, document: tops[0]}, nil
+	return tops[0], nil
 }
 
-func readEach[T any](n node, read func(node) (T, error)) ([]T, error) {
-	var all []T
-	for _, item := range n.items() {
-		one, err := read(item)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, one)
-	}
-	return all, nil
-}
-
-func readIgnore(n node) (Ignore, error) {
-	if err := n.checkKeys("rule", "path", "resource", "reason"); err != nil {
-		return Ignore{}, err
-	}
-	fields, err := n.textMap()
-	if err != nil {
-		return Ignore{}, err
-	}
+func readIgnore(n node) Ignore {
+	n.checkKeys("rule", "path", "resource", "reason")
+	fields := n.textMap()
 	ignore := Ignore{Rule: finding.Rule(fields["rule"]), Path: fields["path"], Resource: fields["resource"], Reason: fields["reason"], Line: n.line()}
-	for _, key := range []string{"path", "resource"} {
-		if err := checkGlob(fields[key]); err != nil {
-			return Ignore{}, n.key(key).wrap(err)
-		}
-	}
+	n.key("path").fail(checkGlob(ignore.Path))
+	n.key("resource").fail(checkGlob(ignore.Resource))
 	switch {
 	case ignore.Rule != "" && finding.Rules()[ignore.Rule] == "":
-		return Ignore{}, n.key("rule").wrap(unknown("rule", fields["rule"], ruleNames()))
+		n.key("rule").fail(unknown("rule", fields["rule"], ruleNames()))
 	case ignore.Rule == "" && ignore.Path == "" && ignore.Resource == "":
-		return Ignore{}, n.wrap(errors.New("want at least one of rule, path and resource"))
+		n.fail(errors.New("want at least one of rule, path and resource"))
 	case ignore.Reason == "":
-		return Ignore{}, n.wrap(errors.New("want a reason"))
+		n.fail(errors.New("want a reason"))
 	}
-	return ignore, nil
+	return ignore
 }
 
 func ruleNames() []string {
@@ -124,28 +103,23 @@ func ruleNames() []string {
 	return names
 }
 
-func readCluster(n node) (Cluster, error) {
-	if err := n.checkKeys("name", "server", "labels", "annotations"); err != nil {
-		return Cluster{}, err
+func readCluster(n node) Cluster {
+	n.checkKeys("name", "server", "labels", "annotations")
+	cluster := Cluster{
+		Name: n.key("name").text(), Server: n.key("server").text(),
+		Labels: n.key("labels").textMap(), Annotations: n.key("annotations").textMap(),
 	}
-	name, nameErr := n.key("name").text()
-	server, serverErr := n.key("server").text()
-	labels, labelsErr := n.key("labels").textMap()
-	annotations, annotationsErr := n.key("annotations").textMap()
-	if err := errors.Join(nameErr, serverErr, labelsErr, annotationsErr); err != nil {
-		return Cluster{}, err
+	if cluster.Name == "" || cluster.Server == "" {
+		n.fail(errors.New("want a name and a server"))
 	}
-	if name == "" || server == "" {
-		return Cluster{}, n.wrap(errors.New("want a name and a server"))
-	}
-	return Cluster{Name: name, Server: server, Labels: labels, Annotations: annotations}, nil
+	return cluster
 }
 
-func (n node) key(key string) node { return node{n.file, n.document, n.path.Key(key)} }
+func (n node) key(key string) node { return node{n.file, n.path.Key(key)} }
 
 // value is nil for a key that is absent.
 func (n node) value() any {
-	if value, steps := n.path.Follow(n.document.Object); steps == len(n.path) {
+	if value, steps := n.path.Follow(n.file.document.Object); steps == len(n.path) {
 		return value
 	}
 	return nil
@@ -162,61 +136,61 @@ func (n node) items() []node {
 	}
 	items := make([]node, len(values))
 	for i := range values {
-		items[i] = node{n.file, n.document, n.path.Index(i)}
+		items[i] = node{n.file, n.path.Index(i)}
 	}
 	return items
 }
 
-func (n node) text() (string, error) {
+func (n node) text() string {
 	switch value := n.value().(type) {
 	case nil:
-		return "", nil
 	case map[string]any, []any:
-		return "", n.wrap(errors.New("want a plain value; quote it if it starts with a bracket or holds a colon"))
+		n.fail(errors.New("want a plain value; quote it if it starts with a bracket or holds a colon"))
 	default:
-		return fmt.Sprint(value), nil
+		return fmt.Sprint(value)
 	}
+	return ""
 }
 
 // keys returns those of a map in order, so that the same file gives the same error.
-func (n node) keys() ([]string, error) {
+func (n node) keys() []string {
 	object, isMap := n.value().(map[string]any)
 	if !isMap && n.value() != nil {
-		return nil, n.wrap(errors.New("want keys and values"))
+		n.fail(errors.New("want keys and values"))
 	}
-	return slices.Sorted(maps.Keys(object)), nil
+	return slices.Sorted(maps.Keys(object))
 }
 
-func (n node) textMap() (map[string]string, error) {
-	keys, err := n.keys()
-	if len(keys) == 0 {
-		return nil, err
+func (n node) textMap() map[string]string {
+	if len(n.keys()) == 0 {
+		return nil
 	}
 	fields := map[string]string{}
-	for _, key := range keys {
-		if fields[key], err = n.key(key).text(); err != nil {
-			return nil, err
-		}
+	for _, key := range n.keys() {
+		fields[key] = n.key(key).text()
 		// A label such as 1.30 is meant as written, not as the number 1.3.
-		if written, isUnquoted := n.document.Unquoted(n.path.Key(key)); isUnquoted && fields[key] != "" {
+		if written, isUnquoted := n.file.document.Unquoted(n.path.Key(key)); isUnquoted && fields[key] != "" {
 			fields[key] = written
 		}
 	}
-	return fields, nil
+	return fields
 }
 
-func (n node) checkKeys(allowed ...string) error {
-	keys, err := n.keys()
-	for _, key := range keys {
-		if !slices.Contains(allowed, key) {
-			return fmt.Errorf("%s:%d: %w", n.file, n.key(key).line(), unknown("key", key, allowed))
+func (n node) checkKeys(allowed ...string) {
+	for _, key := range n.keys() {
+		if n.file.err == nil && !slices.Contains(allowed, key) {
+			n.file.err = fmt.Errorf("%s:%d: %w", n.file.name, n.key(key).line(), unknown("key", key, allowed))
 		}
 	}
-	return err
 }
 
-func (n node) line() int { return n.document.Locate(n.path, true).Line }
+func (n node) line() int { return n.file.document.Locate(n.path, true).Line }
 
-func (n node) where() string { return fmt.Sprintf("%s:%d: %s", n.file, n.line(), n.path) }
+func (n node) where() string { return fmt.Sprintf("%s:%d: %s", n.file.name, n.line(), n.path) }
 
-func (n node) wrap(err error) error { return fmt.Errorf("%s: %w", n.where(), err) }
+// fail records err, which may be nil, as a mistake at this node.
+func (n node) fail(err error) {
+	if err != nil && n.file.err == nil {
+		n.file.err = fmt.Errorf("%s: %w", n.where(), err)
+	}
+}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -58,8 +57,8 @@ func Choices() map[string][]string {
 // FromFlags reads parsed flags, their arguments as paths, and the variables.
 func FromFlags(flags *pflag.FlagSet, environ []string) (Layers, error) {
 	commandLine := everywhere &^ inAction
-	layers, err := fromVariables(environ, commandLine)
-	if err != nil {
+	layers := Layers{entries: map[string][]entry{}}
+	if err := layers.readEnvironment(environ, "KUBEVET_", commandLine); err != nil {
 		return Layers{}, err
 	}
 	for _, row := range settingsIn(commandLine) {
@@ -79,47 +78,32 @@ func FromFlags(flags *pflag.FlagSet, environ []string) (Layers, error) {
 
 // FromInputs reads the Action's INPUT_* and the variables.
 func FromInputs(environ []string) (Layers, error) {
-	layers, err := fromVariables(environ, inAction)
-	if err != nil {
-		return Layers{}, err
-	}
-	names := namesIn(inAction)
-	for name, value := range withPrefix(environ, "INPUT_") {
-		switch {
-		case slices.Contains(names, name):
-			layers.put(name, "input "+name, splitLines(value))
-		case name != "args" && name != "entrypoint": // The runner's own, for `uses: docker://`.
-			return Layers{}, unknown("input", name, names)
-		}
-	}
-	return layers, nil
-}
-
-func fromVariables(environ []string, where scope) (Layers, error) {
 	layers := Layers{entries: map[string][]entry{}}
-	names := namesIn(where)
-	for name, value := range withPrefix(environ, "KUBEVET_") {
-		if slices.Contains(names, name) {
-			layers.put(name, variable(name), splitLines(value))
-		} else if meant := spelling.Closest(name, names); meant != "" {
-			// Only a near miss is refused, as scripts have KUBEVET_VERSION and the like of their own.
-			return Layers{}, fmt.Errorf("unknown variable %s; did you mean %s?", variable(name), variable(meant))
-		}
-	}
-	return layers, nil
+	return layers, cmp.Or(layers.readEnvironment(environ, "KUBEVET_", inAction), layers.readEnvironment(environ, "INPUT_", inAction))
 }
 
-// withPrefix yields variables by the name of the setting they would mean.
-func withPrefix(environ []string, prefix string) func(yield func(name, value string) bool) {
-	return func(yield func(name, value string) bool) {
-		for _, pair := range environ {
-			rest, found := strings.CutPrefix(pair, prefix)
-			name, value, _ := strings.Cut(rest, "=")
-			if found && !yield(strings.ReplaceAll(strings.ToLower(name), "_", "-"), value) {
-				return
-			}
+// readEnvironment takes the variables or the inputs. Of unknown names it refuses only typos,
+// as a script may have its own KUBEVET_VERSION, and a composite action leaves its own inputs.
+func (l Layers) readEnvironment(environ []string, prefix string, where scope) error {
+	names, describe := namesIn(where), variable
+	if prefix == "INPUT_" {
+		describe = func(name string) string { return "input " + name }
+	}
+	for _, pair := range environ {
+		key, value, _ := strings.Cut(pair, "=")
+		name, found := strings.CutPrefix(key, prefix)
+		if !found {
+			continue
+		}
+		name = strings.ReplaceAll(strings.ToLower(name), "_", "-")
+		switch meant := spelling.Closest(name, names); {
+		case meant == name:
+			l.put(name, describe(name), splitLines(value))
+		case meant != "" && spelling.Distance(name, meant) <= 1+len(name)/10: // "command" is no typo of "comment".
+			return fmt.Errorf("unknown %s; did you mean %s?", describe(name), describe(meant))
 		}
 	}
+	return nil
 }
 
 func variable(name string) string {
