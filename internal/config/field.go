@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/kubevet/kubevet/internal/fetch"
 )
 
 // maxFileTimeout keeps a pull request from holding a runner with a slow render.
@@ -95,46 +97,39 @@ func timeout(to *time.Duration) field {
 	}
 }
 
-// list is a repeatable setting. check may be nil.
+// list is a repeatable setting.
 func list(to *[]string, check func(string) error) field {
 	return field{
 		shape: repeated,
-		set: func(v Value) error {
-			*to = append(*to, v.Text)
-			if check == nil {
-				return nil
-			}
-			return check(v.Text)
-		},
-		get: func() []string { return *to },
+		set:   func(v Value) error { *to = append(*to, v.Text); return check(v.Text) },
+		get:   func() []string { return *to },
 	}
 }
 
+func anyText(string) error { return nil }
+
 // values is a list whose items remember whether the file gave them.
 func values(to *[]Value, check func(string) error) field {
-	f := list(new([]string), check)
-	add := f.set
-	f.set = func(v Value) error { *to = append(*to, v); return add(v) }
-	f.get = func() []string { return texts(*to) }
-	return f
+	return field{
+		shape: repeated,
+		set:   func(v Value) error { *to = append(*to, v); return check(v.Text) },
+		get: func() (texts []string) {
+			for _, v := range *to {
+				texts = append(texts, v.Text)
+			}
+			return texts
+		},
+	}
 }
 
 // kinds also splits at commas, as kubeconform does.
 func kinds(to *[]string) field {
-	f := list(to, nil)
+	f := list(to, anyText)
 	f.set = func(v Value) error {
 		*to = append(*to, strings.Fields(strings.ReplaceAll(v.Text, ",", " "))...)
 		return nil
 	}
 	return f
-}
-
-func texts(all []Value) []string {
-	var plain []string
-	for _, v := range all {
-		plain = append(plain, v.Text)
-	}
-	return plain
 }
 
 func checkGlob(pattern string) error {
@@ -151,8 +146,7 @@ func splitPin(pin string) (address, digest string) {
 
 func checkPin(pin string) error {
 	address, digest := splitPin(pin)
-	isURL := strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://")
-	if sum, err := hex.DecodeString(digest); err != nil || len(sum) != 32 || !isURL {
+	if sum, err := hex.DecodeString(digest); err != nil || len(sum) != 32 || !fetch.IsURL(address) {
 		return errors.New("want URL=SHA256, with an http(s) URL and 64 hex digits")
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kubevet/kubevet/internal/fetch"
+	"github.com/kubevet/kubevet/internal/schema"
 )
 
 // scope is a set of places where a setting can be given.
@@ -41,12 +42,12 @@ type setting struct {
 // clusters have structure, and are read by readFile.
 func (s *Settings) table() []setting {
 	return []setting{
-		{name: "path", scope: inAction, field: list(&s.Paths, nil), fallback: ".",
+		{name: "path", scope: inAction, field: list(&s.Paths, anyText), fallback: ".",
 			usage: "`PATH` of a file or folder to check"},
 		{name: "config", scope: everywhere, field: text(&s.ConfigFile),
 			usage: "read settings from this `FILE` instead of " + DefaultFile + " at the root"},
 
-		{name: "target", scope: discovering | inFile, field: list(&s.Targets, nil),
+		{name: "target", scope: discovering | inFile, field: list(&s.Targets, anyText),
 			usage: "render exactly this `DIR`; discover and follow nothing"},
 		{name: "include", scope: everywhere | inFile, field: list(&s.Include, checkGlob),
 			usage: "take only the paths that match this `GLOB`"},
@@ -54,20 +55,20 @@ func (s *Settings) table() []setting {
 			usage: "leave out the paths that match this `GLOB`"},
 		{name: "plain", scope: discovering | inFile, field: boolean(&s.Plain), fallback: "false",
 			usage: "take each file as standalone manifests; render and follow nothing"},
-		{name: "repo-url", scope: discovering | inFile, field: list(&s.RepoURLs, nil),
+		{name: "repo-url", scope: discovering | inFile, field: list(&s.RepoURLs, anyText),
 			usage: "another `URL` by which Applications name this repository"},
 		{name: "render-timeout", scope: discovering | inFile, field: timeout(&s.RenderTimeout), fallback: "60s",
 			usage: "stop a render that takes longer than this `DURATION`"},
 
-		{name: "kubernetes-version", scope: everywhere | inFile, field: version(&s.KubernetesVersion), fallback: "v1.33.7",
+		{name: "kubernetes-version", scope: everywhere | inFile, field: version(&s.KubernetesVersion), fallback: schema.DefaultKubernetesVersion,
 			usage: "the cluster's Kubernetes `VERSION`"},
-		{name: "argocd-version", scope: everywhere | inFile, field: version(&s.ArgoCDVersion), fallback: "v3.3.2",
+		{name: "argocd-version", scope: everywhere | inFile, field: version(&s.ArgoCDVersion), fallback: schema.DefaultArgoCDVersion,
 			usage: "the Argo CD `VERSION` whose CRDs are used"},
-		{name: "gateway-api-version", scope: everywhere | inFile, field: version(&s.GatewayAPIVersion), fallback: "v1.5.1",
+		{name: "gateway-api-version", scope: everywhere | inFile, field: version(&s.GatewayAPIVersion), fallback: schema.DefaultGatewayAPIVersion,
 			usage: "the Gateway API `VERSION` whose CRDs are used"},
-		{name: "source", scope: everywhere | inFile, field: values(&s.Sources, nil),
+		{name: "source", scope: everywhere | inFile, field: values(&s.Sources, anyText),
 			usage: "`URL_OR_PATH` of more CRDs, or of a Swagger or OpenAPI document"},
-		{name: "schema-location", scope: checking | inFile, field: values(&s.SchemaLocations, nil),
+		{name: "schema-location", scope: checking | inFile, field: values(&s.SchemaLocations, anyText),
 			usage: "where to find JSON Schemas, as a `TEMPLATE` in kubeconform's syntax"},
 		{name: "require-schemas", scope: checking | inFile, field: boolean(&s.RequireSchemas), fallback: "false",
 			usage: "make a kind with no schema an error"},

@@ -8,11 +8,14 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/kubevet/kubevet/internal/atomicfile"
 )
 
 // stamp is the fraction of a second in the modification time of every entry we
@@ -21,18 +24,15 @@ import (
 // an earlier run, or restored by a cache action, from those a branch brought.
 const stamp = 730_501 * time.Microsecond
 
-const (
-	partialPattern = ".kubevet-partial-*"
-	// abandonedAfter is when a partial file can no longer belong to a live run.
-	abandonedAfter = time.Hour
-)
+// abandonedAfter is when a partial file can no longer belong to a live run.
+const abandonedAfter = time.Hour
 
 // cache is a flat folder of entries, each its content followed by a checksum of
 // key and content. It never fails a run: whatever it cannot give is made again.
 type cache struct {
 	place func() cachePlace
 	warn  func(string)
-	// Each kind of trouble is told once.
+	// Each kind of problem is reported once.
 	distrusted, unwritable, swept sync.Once
 }
 
@@ -132,32 +132,26 @@ func (c *cache) write(key string, data []byte) bool {
 	return err == nil
 }
 
-// store renames a finished file into place, so that other runs see all of it or none.
 func (p cachePlace) store(key string, data []byte) error {
 	if err := os.MkdirAll(p.dir, 0o755); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(p.dir, partialPattern)
+	dir, err := os.OpenRoot(p.dir)
 	if err != nil {
 		return err
 	}
-	_, dataErr := file.Write(data)
-	_, sumErr := file.Write(checksum(key, data))
-	stamped := time.Now().Truncate(time.Second).Add(stamp)
-	// The Action writes as root, and a cache action reads as the runner's user.
-	err = cmp.Or(dataErr, sumErr, file.Chmod(0o644), file.Close(), os.Chtimes(file.Name(), stamped, stamped))
-	if err == nil {
-		err = os.Rename(file.Name(), p.file(key))
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
+	defer dir.Close()
+	entry := io.MultiReader(bytes.NewReader(data), bytes.NewReader(checksum(key, data)))
+	return atomicfile.Write(dir, filepath.Base(p.file(key)), entry, func(partial string) error {
+		stamped := time.Now().Truncate(time.Second).Add(stamp)
+		// The Action writes as root, and a cache action reads as the runner's user.
+		return cmp.Or(dir.Chmod(partial, 0o644), dir.Chtimes(partial, stamped, stamped))
+	})
 }
 
 // sweep removes what killed runs left half written.
 func (p cachePlace) sweep() {
-	names, _ := fs.Glob(os.DirFS(p.dir), partialPattern)
+	names, _ := fs.Glob(os.DirFS(p.dir), atomicfile.PartialPrefix+"*")
 	for _, name := range names {
 		name = filepath.Join(p.dir, name)
 		if info, err := os.Lstat(name); err == nil && time.Since(info.ModTime()) > abandonedAfter {

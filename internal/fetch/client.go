@@ -6,15 +6,18 @@
 package fetch
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"sync"
 	"time"
+
+	"oras.land/oras-go/v2/registry/remote/auth"
+
+	"github.com/kubevet/kubevet/internal/parallel"
 )
 
 const (
@@ -37,7 +40,7 @@ type Options struct {
 	Offline  bool
 	// Root is the checkout: an absolute path free of symbolic links.
 	Root string
-	// Warn hears of troubles that do not stop the run. It may be nil, and is
+	// Warn is told of problems that do not stop the run. It may be nil, and is
 	// never called twice at once.
 	Warn func(message string)
 }
@@ -59,6 +62,9 @@ type Request struct {
 	Accept string
 	// Registry marks an OCI registry, whose challenge for a token is answered.
 	Registry bool
+	// Pages, if set, reads a list that starts at URL and takes several requests.
+	// What it returns is the content, and is cached as one.
+	Pages func(*http.Client) ([]byte, error)
 	// Verify says whether the content is what it should be. It sees downloads
 	// only: what the cache holds has passed it before.
 	Verify func([]byte) error
@@ -72,8 +78,9 @@ type Client struct {
 	network *network
 	slots   chan struct{}
 
-	mu       sync.Mutex
-	outcomes map[string]*outcome
+	outcomes parallel.Memo[string, *outcome]
+	tokens   parallel.Memo[string, auth.Cache]
+	warning  sync.Mutex
 }
 
 // outcome is what this run knows of one URL.
@@ -93,11 +100,10 @@ func New(options Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{
-		options:  options,
-		routes:   routes,
-		network:  newNetwork(options.CAFile),
-		slots:    make(chan struct{}, maxParallel),
-		outcomes: map[string]*outcome{},
+		options: options,
+		routes:  routes,
+		network: newNetwork(options.CAFile),
+		slots:   make(chan struct{}, maxParallel),
 	}
 	c.cache = newCache(options.CacheDir, options.Root, c.warn)
 	return c, nil
@@ -108,7 +114,7 @@ func (c *Client) HasProxy() bool { return len(c.routes) > 0 }
 
 // Get returns the content of a URL, which the caller must not change.
 func (c *Client) Get(ctx context.Context, request Request) ([]byte, error) {
-	known := c.outcome(request.URL)
+	known := c.outcomes.Get(request.URL, func() *outcome { return new(outcome) })
 	known.Lock()
 	defer known.Unlock()
 	if known.err == nil && known.data == nil {
@@ -143,21 +149,15 @@ func (c *Client) Derived(key string, build func() ([]byte, error)) ([]byte, erro
 	return data, nil
 }
 
-func (c *Client) outcome(address string) *outcome {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.outcomes[address] == nil {
-		c.outcomes[address] = new(outcome)
-	}
-	return c.outcomes[address]
-}
-
 func (c *Client) get(ctx context.Context, request Request, known *outcome) ([]byte, error) {
 	address, err := parseURL(request.URL)
 	if err != nil {
 		return nil, err
 	}
 	key := c.cacheKey(address)
+	if request.Pages != nil {
+		key = "pages from " + key
+	}
 	cached, age, found := c.cache.read(key)
 	found = found && c.checkPin(request, cached) == nil
 	isStale := request.Refresh || request.Mutable && age > mutableLifetime
@@ -201,6 +201,9 @@ func (c *Client) downloadVerified(ctx context.Context, request Request, address 
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+	if request.Pages != nil {
+		return c.downloadPages(ctx, request)
+	}
 	reply, err := c.download(ctx, request, address)
 	if err != nil {
 		return nil, err
@@ -227,8 +230,8 @@ func (c *Client) checkPin(request Request, data []byte) error {
 
 func (c *Client) warn(message string) {
 	if c.options.Warn != nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
+		c.warning.Lock()
+		defer c.warning.Unlock()
 		c.options.Warn(message)
 	}
 }
@@ -238,15 +241,4 @@ func (r Request) label() string {
 		return Redact(r.URL)
 	}
 	return fmt.Sprintf("%s (%s)", r.Name, Redact(r.URL))
-}
-
-func (r Request) maxSize() int64 { return cmp.Or(r.MaxSize, defaultMaxSize) }
-
-func parseURL(text string) (*url.URL, error) {
-	address, err := url.Parse(text)
-	// The parser's own error would quote the URL, password and all.
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return nil, errors.New("it is not an http:// or https:// URL")
-	}
-	return address, nil
 }

@@ -189,7 +189,7 @@ func TestRetryAfterIsHonouredWithinABound(t *testing.T) {
 func TestASilentProxyTimesOutOnce(t *testing.T) {
 	proxy := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	c := newClient(t, Options{Proxies: proxy.proxy()})
-	c.network.patience = 50 * time.Millisecond
+	c.network.idleTimeout = 50 * time.Millisecond
 	for i := range 20 {
 		wantError(t, c, Request{URL: fmt.Sprint(upstream, i)}, "timed out", "check the proxy setting")
 	}
@@ -205,7 +205,7 @@ func TestAStalledBodyTimesOut(t *testing.T) {
 		<-r.Context().Done()
 	})
 	c := newClient(t, Options{Proxies: proxy.proxy()})
-	c.network.patience = 50 * time.Millisecond
+	c.network.idleTimeout = 50 * time.Millisecond
 	wantError(t, c, crds(), "timed out")
 }
 

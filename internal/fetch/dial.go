@@ -20,9 +20,9 @@ const (
 type dialer struct {
 	lookup  func(ctx context.Context, host string) ([]netip.Addr, error)
 	connect func(ctx context.Context, network, address string) (net.Conn, error)
-	// patience is how long a connection may stay silent.
-	patience time.Duration
-	lookups  sync.Map
+	// idleTimeout is how long a connection may stay silent.
+	idleTimeout time.Duration
+	lookups     sync.Map
 }
 
 // dialError is a failure to find or connect to a host.
@@ -71,28 +71,28 @@ func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, e
 		conn, err = d.connect(attempt, network, net.JoinHostPort(ip.Unmap().String(), port))
 		cancel()
 		if err == nil {
-			return impatientConn{conn, d.patience}, nil
+			return idleTimeoutConn{conn, d.idleTimeout}, nil
 		}
 	}
 	return nil, dialError{err}
 }
 
-// impatientConn fails when nothing has moved for a while, so that a stalled
+// idleTimeoutConn fails when nothing has moved for a while, so that a stalled
 // download ends soon and a slow one does not.
-type impatientConn struct {
+type idleTimeoutConn struct {
 	net.Conn
-	patience time.Duration
+	idleTimeout time.Duration
 }
 
-func (c impatientConn) Read(p []byte) (int, error) {
-	if err := c.SetDeadline(time.Now().Add(c.patience)); err != nil {
+func (c idleTimeoutConn) Read(p []byte) (int, error) {
+	if err := c.SetDeadline(time.Now().Add(c.idleTimeout)); err != nil {
 		return 0, err
 	}
 	return c.Conn.Read(p)
 }
 
-func (c impatientConn) Write(p []byte) (int, error) {
-	if err := c.SetDeadline(time.Now().Add(c.patience)); err != nil {
+func (c idleTimeoutConn) Write(p []byte) (int, error) {
+	if err := c.SetDeadline(time.Now().Add(c.idleTimeout)); err != nil {
 		return 0, err
 	}
 	return c.Conn.Write(p)

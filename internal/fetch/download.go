@@ -1,17 +1,13 @@
 package fetch
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
@@ -52,23 +48,14 @@ func (c *Client) download(ctx context.Context, request Request, address *url.URL
 		case answer.status/100 != 3 || next == "":
 			return nil, c.statusError(answer)
 		}
-		if address, err = answer.follow(next); err != nil {
-			return nil, err
+		address, err = answer.from.url.Parse(next)
+		if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != answer.from.url.Scheme {
+			return nil, fmt.Errorf("%s redirects to %q, which is not an https:// URL", answer.from, Redact(next))
 		}
 		// Whoever answered chose the next address, and is trusted no more than the checkout.
 		request.FromCheckout = true
 	}
 	return nil, fmt.Errorf("it redirects more than %d times", maxRedirects)
-}
-
-// follow resolves an address that the reply names.
-func (r *reply) follow(reference string) (*url.URL, error) {
-	base := *r.from.url
-	next, err := base.Parse(reference)
-	if err != nil || next.Host == "" || next.Scheme != "https" && next.Scheme != base.Scheme {
-		return nil, fmt.Errorf("%s points on to %q, which is not an https:// URL", r.from, Redact(reference))
-	}
-	return next, nil
 }
 
 func (c *Client) visit(ctx context.Context, request Request, address *url.URL) (*reply, error) {
@@ -81,19 +68,10 @@ func (c *Client) visit(ctx context.Context, request Request, address *url.URL) (
 			return nil, err
 		}
 	}
-	answer, err := c.exchange(ctx, request, to, c.authorization(to))
-	if err != nil || answer.status != http.StatusUnauthorized || !request.Registry {
-		return answer, err
+	if request.Registry {
+		return c.exchangeWithRegistry(ctx, request, address, to)
 	}
-	scheme, challenge, _ := strings.Cut(answer.header.Get("WWW-Authenticate"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return answer, nil
-	}
-	token, err := c.registryToken(ctx, answer, challenge)
-	if err != nil {
-		return nil, fmt.Errorf("asking for the registry's token: %w", err)
-	}
-	return c.exchange(ctx, request, to, "Bearer "+token)
+	return c.exchange(ctx, request, to, c.authorization(to))
 }
 
 func (c *Client) authorization(to hop) string {
@@ -106,32 +84,6 @@ func (c *Client) authorization(to hop) string {
 		return "Basic " + base64.StdEncoding.EncodeToString([]byte(c.options.Username+":"+c.options.Password))
 	}
 	return ""
-}
-
-// registryToken answers a challenge such as realm="…",service="…",scope="…".
-func (c *Client) registryToken(ctx context.Context, refusal *reply, challenge string) (string, error) {
-	parameters := url.Values{}
-	for _, match := range regexp.MustCompile(`(realm|service|scope)="([^"]*)"`).FindAllStringSubmatch(challenge, -1) {
-		parameters.Add(match[1], match[2])
-	}
-	realm, err := refusal.follow(parameters.Get("realm"))
-	if err != nil {
-		return "", err
-	}
-	parameters.Del("realm")
-	realm.RawQuery = strings.TrimPrefix(realm.RawQuery+"&"+parameters.Encode(), "&")
-	answer, err := c.download(ctx, Request{FromCheckout: true, MaxSize: 1 << 20}, realm)
-	if err != nil {
-		return "", err
-	}
-	var grant struct {
-		Token       string `json:"token"`
-		AccessToken string `json:"access_token"`
-	}
-	if err := json.Unmarshal(answer.body, &grant); err != nil {
-		return "", answer.wrongContent(errors.New("it holds no token"))
-	}
-	return cmp.Or(grant.Token, grant.AccessToken), nil
 }
 
 // exchange makes one request, with retries, and reads the answer.
@@ -155,7 +107,7 @@ func (c *Client) exchange(ctx context.Context, request Request, to hop, authoriz
 	// Reading inside the handler has a body that is cut short tried again.
 	outgoing.SetResponseHandler(func(response *http.Response) (err error) {
 		if response.StatusCode == http.StatusOK {
-			answer.body, err = readAtMost(response, request.maxSize())
+			answer.body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, cmp.Or(request.MaxSize, defaultMaxSize)))
 		}
 		return err
 	})
@@ -166,22 +118,8 @@ func (c *Client) exchange(ctx context.Context, request Request, to hop, authoriz
 	defer response.Body.Close()
 	answer.status, answer.header = response.StatusCode, response.Header
 	if answer.status != http.StatusOK {
-		// The status is the news; whatever of the body arrives is a bonus.
+		// The body only adds detail to the status, so an error in reading it does not matter.
 		answer.body, _ = io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
 	}
 	return answer, nil
-}
-
-func readAtMost(response *http.Response, limit int64) ([]byte, error) {
-	if response.ContentLength > limit {
-		return nil, tooLargeError(limit)
-	}
-	body := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 0)+bytes.MinRead))
-	if _, err := body.ReadFrom(io.LimitReader(response.Body, limit+1)); err != nil {
-		return nil, err
-	}
-	if int64(body.Len()) > limit {
-		return nil, tooLargeError(limit)
-	}
-	return body.Bytes(), nil
 }

@@ -20,13 +20,7 @@ var (
 	ErrWrongContent = errors.New("not what was asked for")
 )
 
-type tooLargeError int64
-
-func (e tooLargeError) Error() string {
-	return fmt.Sprintf("it is larger than the limit of %.4g MiB", float64(e)/(1<<20))
-}
-
-// failure is a refusal or a breakdown, with its likely remedy in the message.
+// failure is an error status or a network error, with the likely fix in its message.
 type failure struct {
 	message string
 	cause   error
@@ -119,8 +113,8 @@ func (r *reply) wrongContent(reason error) error {
 }
 
 func networkError(to hop, err error) error {
-	if tooLarge, ok := errors.AsType[tooLargeError](err); ok {
-		return tooLarge
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fmt.Errorf("it is larger than the limit of %.4g MiB", float64(tooLarge.Limit)/(1<<20))
 	}
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err

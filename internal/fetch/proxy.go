@@ -3,12 +3,9 @@ package fetch
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
-
-	"oras.land/oras-go/v2/registry"
 )
 
 const hostVariable = "{host}"
@@ -91,18 +88,6 @@ func parsePrefix(text string) (*url.URL, error) {
 	return parseURL(text)
 }
 
-// RegistryURL turns oci://HOST/PATH into the URL of that path in the registry's
-// API. As with container engines, a registry on loopback speaks plain HTTP.
-func RegistryURL(reference string) string {
-	host, path, _ := strings.Cut(strings.TrimPrefix(reference, "oci://"), "/")
-	scheme := "https://"
-	name := (&url.URL{Host: host}).Hostname()
-	if ip, err := netip.ParseAddr(name); name == "localhost" || err == nil && ip.IsLoopback() {
-		scheme = "http://"
-	}
-	return strings.TrimRight(scheme+registry.Reference{Registry: host}.Host()+"/v2/"+path, "/")
-}
-
 // resolve says where a request for address goes.
 func (all routes) resolve(address *url.URL, isRegistry bool) (hop, error) {
 	if len(all) == 0 {
@@ -160,16 +145,3 @@ func (all routes) unmapped(address *url.URL, isRegistry bool) error {
 	}
 	return fmt.Errorf("%w; add the line %s to the proxy setting, or %s=%[3]s to go there directly", ErrUnmapped, line, origin(address))
 }
-
-func canonicalHost(address *url.URL) string {
-	defaultPort := ":443"
-	if address.Scheme == "http" {
-		defaultPort = ":80"
-	}
-	return strings.TrimSuffix(strings.ToLower(address.Host), defaultPort)
-}
-
-func origin(address *url.URL) string { return address.Scheme + "://" + canonicalHost(address) }
-
-// location is a URL without its user, query and fragment.
-func location(address *url.URL) string { return origin(address) + address.EscapedPath() }

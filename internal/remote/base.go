@@ -20,7 +20,7 @@ func (s *Store) base(ctx context.Context, ref Ref, base gitBase) (Local, error) 
 	if err != nil {
 		return Local{}, fmt.Errorf("%s: %w: %w", ref, ErrUnsupported, err)
 	}
-	root, err := s.fill(ctx, addresses[0], func(dir string) error {
+	root, err := s.fill(ctx, Ref{URL: addresses[0]}, func(dir string) error {
 		data, err := s.firstArchive(ctx, addresses, !isFixed(base.ref))
 		if err != nil {
 			return err

@@ -88,15 +88,16 @@ func TestURLsInAnIndexGoThroughTheProxy(t *testing.T) {
 
 func TestARegistryCannotSwapContent(t *testing.T) {
 	w := newWorld(t, charts("1.0.0"))
+	wrong := "sha256:" + strings.Repeat("0", 64)
 	swapping := listen(t, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, "/blobs/") {
 			_, _ = io.WriteString(out, archiveOf(t, file("web/Chart.yaml", "")))
 			return
 		}
-		r.URL.Path = strings.Replace(r.URL.Path, "sha256:00", "1.0.0", 1)
+		r.URL.Path = strings.Replace(r.URL.Path, wrong, "1.0.0", 1)
 		w.ServeHTTP(out, r)
 	}))
-	for _, version := range []string{"1.0.0", "1.0.0@sha256:00"} {
+	for _, version := range []string{"1.0.0", "1.0.0@" + wrong} {
 		wantError(t, w.run(swapping+"/{host}"), chartRef("oci://charts.example.com/stable", version), fetch.ErrWrongContent, "its digest is")
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/kubevet/kubevet/internal/fetch"
+	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/recipe"
 )
 
@@ -48,10 +49,10 @@ type Local struct {
 // Store holds one run's downloads. It is safe for concurrent use.
 type Store struct {
 	client *fetch.Client
-
-	mu      sync.Mutex
+	// makeDir sets dir, the parent of all folders, when it is first called.
+	makeDir func() error
 	dir     string
-	folders map[any]*folder
+	folders parallel.Memo[Ref, *folder]
 }
 
 // folder is filled by the first caller that needs it.
@@ -63,7 +64,18 @@ type folder struct {
 
 // NewStore returns a store that makes its temporary folder when first used.
 func NewStore(client *fetch.Client) *Store {
-	return &Store{client: client, folders: map[any]*folder{}}
+	s := &Store{client: client}
+	s.makeDir = sync.OnceValue(func() error {
+		temp, err := filepath.Abs(os.TempDir())
+		if err == nil {
+			temp, err = filepath.EvalSymlinks(temp)
+		}
+		if err == nil {
+			s.dir, err = os.MkdirTemp(temp, "kubevet-remote-")
+		}
+		return err
+	})
+	return s
 }
 
 // Get downloads a reference, or returns the earlier download. Errors name the reference.
@@ -91,11 +103,7 @@ func (s *Store) Get(ctx context.Context, ref Ref) (Local, error) {
 }
 
 // Close removes everything that Get put on disk. Call it when no Get is running.
-func (s *Store) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return os.RemoveAll(s.dir)
-}
+func (s *Store) Close() error { return os.RemoveAll(s.dir) }
 
 func (s *Store) file(ctx context.Context, ref Ref, name string, download func(context.Context, Ref) ([]byte, error)) (Local, error) {
 	dir, err := s.fill(ctx, ref, func(dir string) error {
@@ -109,46 +117,25 @@ func (s *Store) file(ctx context.Context, ref Ref, name string, download func(co
 }
 
 // fill returns the folder for a key, calling write if it is the first to ask.
-func (s *Store) fill(ctx context.Context, key any, write func(dir string) error) (string, error) {
-	f, parent, err := s.folder(key)
-	if err != nil {
+func (s *Store) fill(ctx context.Context, key Ref, write func(dir string) error) (string, error) {
+	if err := s.makeDir(); err != nil {
 		return "", fmt.Errorf("making a folder for downloads: %w", err)
 	}
+	f := s.folders.Get(key, func() *folder { return new(folder) })
 	f.Lock()
 	defer f.Unlock()
 	if f.dir != "" || f.err != nil {
 		return f.dir, f.err
 	}
-	dir, err := os.MkdirTemp(parent, "")
+	dir, err := os.MkdirTemp(s.dir, "")
 	if err == nil {
 		err = write(dir)
 	}
 	switch {
 	case err == nil:
 		f.dir = dir
-	case ctx.Err() == nil: // One caller's deadline is no verdict for the others.
+	case ctx.Err() == nil: // One caller's deadline must not fail the others.
 		f.err = err
 	}
 	return f.dir, err
-}
-
-func (s *Store) folder(key any) (f *folder, parent string, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.dir == "" {
-		temp, err := filepath.Abs(os.TempDir())
-		if err == nil {
-			temp, err = filepath.EvalSymlinks(temp)
-		}
-		if err == nil {
-			s.dir, err = os.MkdirTemp(temp, "kubevet-remote-")
-		}
-		if err != nil {
-			return nil, "", err
-		}
-	}
-	if s.folders[key] == nil {
-		s.folders[key] = new(folder)
-	}
-	return s.folders[key], s.dir, nil
 }

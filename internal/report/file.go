@@ -2,10 +2,10 @@ package report
 
 import (
 	"bytes"
-	"crypto/rand"
 	"os"
 	"path/filepath"
 
+	"github.com/kubevet/kubevet/internal/atomicfile"
 	"github.com/kubevet/kubevet/internal/finding"
 )
 
@@ -54,15 +54,5 @@ func replaceFile(root, name string, content []byte) error {
 		return err
 	}
 	defer dir.Close()
-	if err := dir.MkdirAll(filepath.Dir(relative), 0o755); err != nil {
-		return err
-	}
-	temporary := relative + "." + rand.Text()
-	if err = dir.WriteFile(temporary, content, 0o644); err == nil {
-		err = dir.Rename(temporary, relative)
-	}
-	if err != nil {
-		_ = dir.Remove(temporary) // it may never have been made
-	}
-	return err
+	return atomicfile.Write(dir, relative, bytes.NewReader(content), nil)
 }

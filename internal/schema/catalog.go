@@ -24,7 +24,7 @@ type Location struct {
 	FromCheckout bool
 }
 
-// Options say where schemas come from. An empty version means the default.
+// Options say where schemas come from. A version starts with "v", or is empty for the default.
 type Options struct {
 	Fetcher                                             *fetch.Client
 	Tree                                                *repo.Tree
@@ -55,9 +55,9 @@ type sources struct {
 
 // Open starts loading the sources that are sure to be needed, and returns at once.
 func Open(ctx context.Context, options Options) (*Catalog, error) {
-	options.KubernetesVersion = tag(cmp.Or(options.KubernetesVersion, DefaultKubernetesVersion))
-	options.ArgoCDVersion = tag(cmp.Or(options.ArgoCDVersion, DefaultArgoCDVersion))
-	options.GatewayAPIVersion = tag(cmp.Or(options.GatewayAPIVersion, DefaultGatewayAPIVersion))
+	options.KubernetesVersion = cmp.Or(options.KubernetesVersion, DefaultKubernetesVersion)
+	options.ArgoCDVersion = cmp.Or(options.ArgoCDVersion, DefaultArgoCDVersion)
+	options.GatewayAPIVersion = cmp.Or(options.GatewayAPIVersion, DefaultGatewayAPIVersion)
 	release, err := version.ParseGeneric(options.KubernetesVersion)
 	if err != nil {
 		return nil, errors.New("the Kubernetes version must look like " + DefaultKubernetesVersion)

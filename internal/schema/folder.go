@@ -2,7 +2,6 @@ package schema
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/kubevet/kubevet/internal/atomicfile"
 	"github.com/kubevet/kubevet/internal/manifest"
 )
 
@@ -101,17 +101,7 @@ func (f *folder) put(name string, content []byte) error {
 	if f.isCheck {
 		return nil
 	}
-	if err := f.root.MkdirAll(path.Dir(name), 0o777); err != nil {
-		return err
-	}
-	temporary := name + "." + rand.Text() + ".tmp"
-	if err = f.root.WriteFile(temporary, content, 0o666); err == nil {
-		err = f.root.Rename(temporary, name)
-	}
-	if err != nil {
-		_ = f.root.Remove(temporary)
-	}
-	return err
+	return atomicfile.Write(f.root, name, bytes.NewReader(content), nil)
 }
 
 // finish removes the files that an earlier run wrote and this one did not, and records the rest.

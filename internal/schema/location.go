@@ -38,7 +38,7 @@ type location struct {
 func (s *sources) addLocations() error {
 	var all []Location
 	for _, given := range s.options.Locations {
-		if all = append(all, given); given.Spec != "default" && !strings.HasSuffix(given.Spec, "json") && !isURL(given.Spec) {
+		if all = append(all, given); given.Spec != "default" && !strings.HasSuffix(given.Spec, "json") && !fetch.IsURL(given.Spec) {
 			// A bare folder may be laid out as kubeconform's default is, or as a catalog.
 			given.Spec += catalogLayout
 			all = append(all, given)
@@ -52,7 +52,7 @@ func (s *sources) addLocations() error {
 		if err != nil {
 			return fmt.Errorf("the schema location %s: %w", given.name(), err)
 		}
-		if added := (&location{Location: given, sources: s, template: template}); given.Spec == "default" || isURL(given.Spec) {
+		if added := (&location{Location: given, sources: s, template: template}); given.Spec == "default" || fetch.IsURL(given.Spec) {
 			s.remote = append(s.remote, added)
 		} else {
 			s.local = append(s.local, added)
@@ -90,7 +90,7 @@ func (l *location) load(ctx context.Context, name string) (*Schema, error) {
 		switch {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fetch.ErrNotFound), errors.Is(err, fetch.ErrOffline):
 			return nil, nil
-		case err != nil && isURL(name):
+		case err != nil && fetch.IsURL(name):
 			return nil, err
 		case err != nil:
 			return nil, &BrokenError{file.name(), errors.Unwrap(err)}
@@ -109,7 +109,7 @@ func (l *location) load(ctx context.Context, name string) (*Schema, error) {
 
 func addressOf(file Location) string {
 	switch {
-	case isURL(file.Spec):
+	case fetch.IsURL(file.Spec):
 		return file.name()
 	case file.InRepo:
 		return (&url.URL{Scheme: repoScheme, Path: "/" + file.Spec}).String()
@@ -126,11 +126,11 @@ func (l *location) follow(ctx context.Context, from, address string) (any, error
 	}
 	var file Location
 	switch {
-	case isURL(address):
+	case fetch.IsURL(address):
 		file = Location{Spec: address, FromCheckout: true}
-	case parsed.Scheme == repoScheme && l.InRepo && !isURL(from):
+	case parsed.Scheme == repoScheme && l.InRepo && !fetch.IsURL(from):
 		file = Location{Spec: strings.TrimPrefix(parsed.Path, "/"), InRepo: true}
-	case parsed.Scheme == "file" && !l.InRepo && !isURL(from):
+	case parsed.Scheme == "file" && !l.InRepo && !fetch.IsURL(from):
 		file = Location{Spec: filepath.FromSlash(parsed.Path)}
 	default:
 		return nil, repo.ErrOutside

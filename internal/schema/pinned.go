@@ -31,8 +31,6 @@ const (
 //go:embed kubernetes.json
 var embeddedDigest []byte
 
-func tag(release string) string { return "v" + strings.TrimPrefix(release, "v") }
-
 func (s *sources) kubernetesRequest() fetch.Request {
 	return fetch.Request{
 		Name: "Kubernetes " + s.options.KubernetesVersion,

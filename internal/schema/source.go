@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -36,13 +35,9 @@ func once[K comparable, T any](memo *parallel.Memo[K, loaded[T]], key K, load fu
 	return result.value, result.err
 }
 
-func isURL(spec string) bool {
-	return strings.HasPrefix(spec, "https://") || strings.HasPrefix(spec, "http://")
-}
-
 // name says in reports where something came from.
 func (l Location) name() string {
-	if isURL(l.Spec) {
+	if fetch.IsURL(l.Spec) {
 		return fetch.Redact(l.Spec)
 	}
 	return l.Spec
@@ -65,7 +60,7 @@ func (s *sources) loadSource(ctx context.Context, from Location) (*source, error
 func read[T any](ctx context.Context, s *sources, from Location, what string, parse func([]byte) (T, error)) (parsed T, err error) {
 	var data []byte
 	switch {
-	case isURL(from.Spec):
+	case fetch.IsURL(from.Spec):
 		request := fetch.Request{Name: "the " + what, URL: from.Spec, FromCheckout: from.FromCheckout, Mutable: true}
 		return fetchAs(ctx, s.options.Fetcher, request, parse)
 	case from.InRepo:

@@ -1,6 +1,43 @@
 package fetch
 
-import "strings"
+import (
+	"errors"
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// IsURL reports whether text names a download rather than a file.
+func IsURL(text string) bool {
+	return strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://")
+}
+
+func parseURL(text string) (*url.URL, error) {
+	address, err := url.Parse(text)
+	// The parser's own error would quote the URL, password and all.
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return nil, errors.New("it is not an http:// or https:// URL")
+	}
+	return address, nil
+}
+
+func canonicalHost(address *url.URL) string {
+	defaultPort := ":443"
+	if address.Scheme == "http" {
+		defaultPort = ":80"
+	}
+	return strings.TrimSuffix(strings.ToLower(address.Host), defaultPort)
+}
+
+func origin(address *url.URL) string { return address.Scheme + "://" + canonicalHost(address) }
+
+// location is a URL without its user, query and fragment.
+func location(address *url.URL) string { return origin(address) + address.EscapedPath() }
+
+// redactURLs applies Redact to the URLs in a message that someone else wrote.
+func redactURLs(message string) string {
+	return regexp.MustCompile(`[^\s"]*(://|\?\w)[^\s"]*`).ReplaceAllStringFunc(message, Redact)
+}
 
 // Redact makes a URL, or a proxy spec, fit to print: it drops user names and
 // passwords, and hides the query but for a git ref. It works on the text alone,

@@ -134,11 +134,11 @@ func TestARegistryTokenStaysWithTheRegistry(t *testing.T) {
 		answer(200, `{"access_token":"`+r.URL.Query().Get("scope")+`"}`)(w, r)
 	})
 	registry := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") == "Bearer repository:web:pull,list" {
+		if r.Header.Get("Authorization") == "Bearer repository:web:list,pull" {
 			redirectTo(storage.URL)(w, r)
 			return
 		}
-		w.Header().Set("WWW-Authenticate", `Bearer realm="`+issuer.URL+`",service="x",scope="repository:web:pull,list"`)
+		w.Header().Set("WWW-Authenticate", `Bearer realm="`+issuer.URL+`",service="x",scope="repository:web:list,pull"`)
 		w.WriteHeader(http.StatusUnauthorized)
 	})
 	wantContent(t, newClient(t, Options{}), Request{URL: registry.URL + "/v2/web/blobs/x", Registry: true}, "got ")

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kubevet/kubevet/internal/fetch"
 )
 
 // gitBase is a kustomization's entry read as a folder in a git repository.
@@ -23,43 +25,36 @@ type gitBase struct {
 	isMarked bool
 }
 
+// gitURL splits an entry into scheme, user and the rest, and notes whether the rest is on GitHub.
+var gitURL = regexp.MustCompile(`(?is)^(?:git::)?(?:(https?|ssh|file)://)?([a-z][a-z0-9-]*@)?((github\.com[/:])?.*)`)
+
 // IsRemote reports whether kustomize would take an entry as a URL or a git
 // repository. Kustomize prefers a local file of the same name.
 func IsRemote(entry string) bool {
-	scheme, _ := cutScheme(entry)
 	_, isBase := parseBase(entry)
-	return isBase || scheme == "http" || scheme == "https"
+	return isBase || fetch.IsURL(strings.ToLower(entry))
 }
 
 func parseBase(entry string) (gitBase, bool) {
 	entry, query, _ := strings.Cut(entry, "?")
-	var base gitBase
+	parts := gitURL.FindStringSubmatch(entry)
+	base := gitBase{scheme: strings.ToLower(parts[1])}
+	hasUser, isGitHub, rest := parts[2] != "", parts[4] != "", parts[3]
 	if parameters, err := url.ParseQuery(query); err == nil {
 		base.ref = cmp.Or(parameters.Get("ref"), parameters.Get("version"))
 	}
-	entry, _ = cutPrefixFold(entry, "git::")
-	base.scheme, entry = cutScheme(entry)
 	if base.scheme == "file" {
 		return base, true
 	}
-	user, rest, hasUser := strings.Cut(entry, "@")
-	if hasUser = hasUser && isUserName(user); hasUser {
-		entry = rest
-	}
-	afterGitHub, isGitHub := cutPrefixFold(entry, "github.com")
-	isGitHub = isGitHub && strings.IndexAny(afterGitHub, "/:") == 0
 	separators := "/"
-	if base.scheme == "" {
-		if !hasUser && !isGitHub {
-			return gitBase{}, false
-		}
+	if base.scheme == "" && (hasUser || isGitHub) {
 		base.scheme, separators = "ssh", "/:"
 	}
-	end := strings.IndexAny(entry, separators)
-	if end < 1 {
+	end := strings.IndexAny(rest, separators)
+	if base.scheme == "" || end < 1 {
 		return gitBase{}, false
 	}
-	base.host, base.path = entry[:end], entry[end+1:]
+	base.host, base.path = rest[:end], rest[end+1:]
 	if isGitHub {
 		base.host = "github.com"
 		if !hasUser {
@@ -108,26 +103,4 @@ func isManifestName(name string) bool {
 // same: a commit or a full version. Anything else could be a branch.
 func isFixed(name string) bool {
 	return regexp.MustCompile(`^[0-9a-f]{40,}$|(^|[-/_v])\d+\.\d+\.\d+`).MatchString(name)
-}
-
-func cutScheme(entry string) (scheme, rest string) {
-	for _, scheme := range []string{"https", "http", "ssh", "file"} {
-		if rest, found := cutPrefixFold(entry, scheme+"://"); found {
-			return scheme, rest
-		}
-	}
-	return "", entry
-}
-
-func cutPrefixFold(text, prefix string) (string, bool) {
-	if len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix) {
-		return text[len(prefix):], true
-	}
-	return text, false
-}
-
-func isUserName(name string) bool {
-	const letters = "abcdefghijklmnopqrstuvwxyz"
-	name = strings.ToLower(name)
-	return strings.IndexAny(name, letters) == 0 && strings.Trim(name, letters+"0123456789-") == ""
 }

@@ -34,7 +34,7 @@ type network struct {
 
 func newNetwork(caFile string) *network {
 	n := &network{firstWait: 150 * time.Millisecond}
-	n.patience = 30 * time.Second
+	n.idleTimeout = 30 * time.Second
 	n.connect = new(net.Dialer).DialContext
 	n.lookup = func(ctx context.Context, host string) ([]netip.Addr, error) {
 		return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
@@ -77,7 +77,7 @@ func (n *network) newClient(roots *x509.CertPool) *retryablehttp.Client {
 				DialContext:           n.dial,
 				TLSClientConfig:       &tls.Config{RootCAs: roots},
 				ForceAttemptHTTP2:     true,
-				ResponseHeaderTimeout: n.patience,
+				ResponseHeaderTimeout: n.idleTimeout,
 				MaxIdleConnsPerHost:   maxParallel,
 			},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -95,13 +95,13 @@ func (n *network) newClient(roots *x509.CertPool) *retryablehttp.Client {
 }
 
 func shouldRetry(ctx context.Context, response *http.Response, err error) (bool, error) {
-	if _, isTooLarge := errors.AsType[tooLargeError](err); isTooLarge || isUnreachable(err) {
+	if _, isTooLarge := errors.AsType[*http.MaxBytesError](err); isTooLarge || isUnreachable(err) {
 		return false, nil
 	}
 	return retryablehttp.DefaultRetryPolicy(ctx, response, err)
 }
 
-// isUnreachable reports failures that asking again at once will not mend.
+// isUnreachable reports failures that asking again at once will not fix.
 func isUnreachable(err error) bool {
 	_, isDial := errors.AsType[dialError](err)
 	return isDial || isTimeout(err)
