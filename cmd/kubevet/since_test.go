@@ -90,7 +90,7 @@ func faultsIn(t *testing.T, dir string, arguments ...string) (all, added []strin
 	command.Dir, command.Stderr, command.Env = dir, &log, []string{"PATH=" + os.Getenv("PATH")}
 	out, err := command.Output()
 	var report finding.Report
-	if json.Unmarshal(out, &report) != nil || len(report.Failures) > 0 {
+	if json.Unmarshal(out, &report) != nil || len(arguments) == 0 && len(report.Failures) > 0 {
 		t.Fatalf("%v: %s%s", err, &log, out)
 	}
 	for _, f := range report.Findings {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/repo"
@@ -20,8 +21,11 @@ type application struct {
 	object fields
 	// place turns a path in object into one in the planned resource. It is nil when they are the same.
 	place func(manifest.Path) manifest.Path
-	// row holds the parameters it was made from, if it was.
-	row row
+	// owner is the object as a resource, or nil if it is not known in full.
+	owner *manifest.Resource
+	// row tells how it was generated, if it was.
+	row         Provenance
+	isGenerated bool
 }
 
 // source is one source of an Application on its way to becoming a Deployment.
@@ -30,7 +34,9 @@ type source struct {
 	app        application
 	spec       fields
 	at         manifest.Path
-	deployment Deployment
+	deployment *deploy.Deployment
+	// hasPlugin says that something may substitute placeholders.
+	hasPlugin bool
 }
 
 // sourcesOf returns an Application's sources and the path of each.
@@ -54,17 +60,15 @@ func (p *planner) planApplication(app application) {
 	sources, paths := sourcesOf(app.object)
 	for i, spec := range sources {
 		s := &source{planner: p, app: app, spec: spec, at: paths[i]}
-		s.deployment = Deployment{
-			Application: shown(s.name()),
-			SyncOptions: textsAt(app.object, "spec", "syncPolicy", "syncOptions"),
-			Field:       app.place(s.at),
-			Reads:       slices.Clip(app.row.reads),
+		s.deployment = &deploy.Deployment{
+			Cluster: p.destination(fieldsAt(app.object, "spec", "destination")),
+			Project: known(textAt(app.object, "spec", "project")), Namespace: known(s.namespace()),
+			Policy: policyOf(app.object), Reads: slices.Clip(app.row.Reads),
+			Origin: &deploy.Origin{Tool: deploy.ArgoCD, Field: app.place(s.at), Owner: app.owner, Name: shown(s.name())},
 		}
-		if !hasUnknown(s.namespace()) {
-			s.deployment.Namespace = s.namespace()
-		}
-		if s.plan() {
-			p.deploy(s.deployment)
+		if s.plan() && p.isNew(s.deployment.Key()) {
+			s.deployment.Policy.IsLiteral = !s.hasPlugin
+			p.result.Deployments = append(p.result.Deployments, s.deployment)
 		}
 	}
 }
@@ -75,7 +79,7 @@ func (s *source) namespace() string { return textAt(s.app.object, "spec", "desti
 
 // fail reports a problem at a field of the source, and returns false for its caller to pass on.
 func (s *source) fail(rule finding.Rule, field manifest.Path, format string, arguments ...any) bool {
-	s.report(Problem{Severity: s.app.row.severity(), Rule: rule, Path: s.app.place(slices.Concat(s.at, field)), Message: fmt.Sprintf(format, arguments...)})
+	s.report(manifest.Problem{Severity: s.app.row.severity(), Rule: rule, Path: s.app.place(slices.Concat(s.at, field)), Message: fmt.Sprintf(format, arguments...)})
 	return false
 }
 
@@ -102,20 +106,20 @@ func (s *source) plan() bool {
 	if path.IsAbs(dir) {
 		return s.fail(finding.OutsideRepository, manifest.Keys("path"), "the path %s is absolute, which Argo CD refuses; drop the leading slash", dir)
 	}
-	s.deployment.Dir = path.Clean(dir)
-	return s.exists(s.deployment.Dir, manifest.Keys("path"), true) && s.applyOverrideFiles() && s.planFolder()
+	s.deployment.Path = path.Clean(dir)
+	return s.exists(s.deployment.Path, manifest.Keys("path"), true) && s.applyOverrideFiles() && s.planFolder()
 }
 
 // elsewhere says why a repository and revision are not the files at hand, and which field makes it so.
-func (p *planner) elsewhere(url, revision string) (field, reason string) {
-	if !p.IsSelf(url) {
+func (r Repository) elsewhere(url, revision string) (field, reason string) {
+	if !r.Self.HasURL(url) {
 		// What stands before an @ may be a token.
 		if scheme, rest, found := strings.Cut(url, "://"); found {
 			url = scheme + "://" + rest[strings.LastIndex(rest, "@")+1:]
 		}
 		return "repoURL", "another repository, " + url
 	}
-	if !p.IsWorkingTree(revision) {
+	if !r.Self.IsWorkingTree(revision) {
 		return "targetRevision", "another revision, " + revision
 	}
 	return "", ""
@@ -135,16 +139,21 @@ func (s *source) exists(name string, field manifest.Path, wantFolder bool) bool 
 		return s.fail(finding.BuildFailed, field, "%s is not a %s", name, what)
 	case errors.Is(err, repo.ErrOutside):
 		return s.fail(finding.OutsideRepository, field, "%s leads outside the repository", name)
-	case !errors.Is(err, fs.ErrNotExist):
-		return s.fail(finding.BuildFailed, field, "%v", err)
-	case strings.Contains(name, "${") || strings.Contains(name, "{{") && s.app.row.params == nil:
+	case strings.Contains(name, "${") || strings.Contains(name, "{{") && !s.app.isGenerated:
 		return s.fail(finding.NotChecked, field, "%s holds a placeholder", name)
 	}
-	problem := Problem{Severity: finding.Error, Rule: finding.MissingPath, Path: s.app.place(slices.Concat(s.at, field)), Dir: name,
-		Message: fmt.Sprintf("the %s %s is not in the repository", what, name)}
-	if written, _ := problem.Path.Follow(s.resource.Object); s.app.row.params != nil && strings.Contains(textAt(written), "{{") {
-		// Generators often give combinations that nobody means to deploy.
-		problem.Severity, problem.Generated = finding.Warning, s.app.row.open
+	problem := manifest.Problem{Severity: finding.Error, Rule: finding.MissingPath, Clue: name, Message: fmt.Sprintf("the %s %s is not in the repository", what, name)}
+	if !errors.Is(err, fs.ErrNotExist) {
+		problem = repo.Problem("", err)
+	}
+	problem.Path, problem.Unfinished = s.app.place(slices.Concat(s.at, field)), repo.IsAbsent(err)
+	written, _ := problem.Path.Follow(s.resource.Object)
+	// Generators often give combinations that nobody means to deploy.
+	if problem.Rule == finding.MissingPath && s.app.isGenerated && strings.Contains(textAt(written), "{{") {
+		if problem.Severity = finding.Warning; s.app.row.Open {
+			s.result.Missing = append(s.result.Missing, problem)
+			return false
+		}
 	}
 	s.report(problem)
 	return false
@@ -153,7 +162,7 @@ func (s *source) exists(name string, field manifest.Path, wantFolder bool) bool 
 // applyOverrideFiles merges in the .argocd-source files of the source's folder.
 func (s *source) applyOverrideFiles() bool {
 	for _, file := range []string{".argocd-source.yaml", ".argocd-source-" + s.name() + ".yaml"} {
-		name := path.Join(s.deployment.Dir, file)
+		name := path.Join(s.deployment.Path, file)
 		data, err := s.Tree.ReadFile(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -185,20 +194,20 @@ func (s *source) planFolder() bool {
 	if len(named) > 1 {
 		return s.fail(finding.BuildFailed, manifest.Keys(named[1]), "the source sets both %s and %s; Argo CD allows one", named[0], named[1])
 	}
-	has := func(file string) bool { return s.Tree.IsFile(path.Join(s.deployment.Dir, file)) }
+	has := func(file string) bool { return s.Tree.IsFile(path.Join(s.deployment.Path, file)) }
 	isKustomization, isChart := slices.ContainsFunc([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, has), has("Chart.yaml")
 	tool := strings.Join(named, "")
 	if tool == "plugin" {
 		if options := withoutEmpty(fieldsAt(s.spec, "plugin")); isChart && !isKustomization && (options["env"] != nil || options["parameters"] != nil) {
-			return s.fail(finding.NotChecked, manifest.Keys("plugin"), "a plugin gives the chart in %s its values, and plugins are never run", s.deployment.Dir)
+			return s.fail(finding.NotChecked, manifest.Keys("plugin"), "a plugin gives the chart in %s its values, and plugins are never run", s.deployment.Path)
 		}
-		tool, s.deployment.Plugin, s.deployment.Partial = "", true, "its plugin was not run"
+		tool, s.hasPlugin, s.deployment.LeftOut = "", true, "its plugin was not run"
 	}
 	switch {
 	case tool == "kustomize" && !isKustomization:
-		return s.fail(finding.BuildFailed, manifest.Keys("kustomize"), "the source has kustomize options, but %s has no kustomization.yaml", s.deployment.Dir)
+		return s.fail(finding.BuildFailed, manifest.Keys("kustomize"), "the source has kustomize options, but %s has no kustomization.yaml", s.deployment.Path)
 	case tool == "helm" && !isChart:
-		return s.fail(finding.BuildFailed, manifest.Keys("helm"), "the source has helm options, but %s has no Chart.yaml", s.deployment.Dir)
+		return s.fail(finding.BuildFailed, manifest.Keys("helm"), "the source has helm options, but %s has no Chart.yaml", s.deployment.Path)
 	case isKustomization && cmp.Or(tool, "kustomize") == "kustomize":
 		return s.planKustomization()
 	case isChart && cmp.Or(tool, "helm") == "helm":

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kubevet/kubevet/internal/argocd"
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/repo"
 )
@@ -46,8 +47,16 @@ func repository(t testing.TB) argocd.Repository {
 	} {
 		edits[name] = repo.Edit{Data: []byte(text)}
 	}
-	return argocd.Repository{Tree: repo.Open(t.TempDir()).With(edits), Files: slices.Collect(maps.Keys(edits)),
-		IsSelf: func(url string) bool { return url == "here" }, IsWorkingTree: func(revision string) bool { return revision == "" || revision == "HEAD" }}
+	return argocd.Repository{Tree: repo.Open(t.TempDir()).With(edits), Files: func() []string { return slices.Sorted(maps.Keys(edits)) },
+		Self: deploy.Repository{IDs: []string{deploy.RepositoryID("here")}}}
+}
+
+// plan expands an ApplicationSet in this process, which a test can afford.
+func plan(r *manifest.Resource, repository argocd.Repository) deploy.Plan {
+	if r.Kind == "Application" {
+		return argocd.PlanApplication(r, repository)
+	}
+	return argocd.PlanSet(r, argocd.Expand(r, repository), repository)
 }
 
 func parse(t testing.TB, text string) *manifest.Resource {
@@ -65,12 +74,12 @@ func argo(t testing.TB, kind, spec string) *manifest.Resource {
 }
 
 // describe writes a plan with one line for each deployment and problem.
-func describe(result argocd.Result) []string {
+func describe(result deploy.Plan) []string {
 	var lines []string
 	for _, deployment := range result.Deployments {
 		encoded, _ := json.Marshal(deployment.Recipe)
-		line := deployment.Application + " " + strings.ReplaceAll(string(encoded), `"`, "")
-		if deployment.Partial != "" {
+		line := deployment.Origin.Name + " " + strings.ReplaceAll(string(encoded), `"`, "")
+		if deployment.LeftOut != "" {
 			line += " partial"
 		}
 		if len(deployment.Reads) > 0 {
@@ -79,17 +88,16 @@ func describe(result argocd.Result) []string {
 		lines = append(lines, line)
 	}
 	for _, problem := range result.Problems {
-		line := fmt.Sprintf("%s %s %s: %s", problem.Severity, problem.Rule, problem.Path, problem.Message)
-		if problem.Generated {
-			line = "generated " + line
-		}
-		lines = append(lines, line)
+		lines = append(lines, fmt.Sprintf("%s %s %s: %s", problem.Severity, problem.Rule, problem.Path, problem.Message))
+	}
+	for _, problem := range result.Missing {
+		lines = append(lines, fmt.Sprintf("generated %s %s", problem.Severity, problem.Rule))
 	}
 	return lines
 }
 
 // wantPlan compares each line of the plan with the start given for it.
-func wantPlan(t *testing.T, result argocd.Result, want []string) {
+func wantPlan(t *testing.T, result deploy.Plan, want []string) {
 	t.Helper()
 	if got := describe(result); !slices.EqualFunc(got, want, strings.HasPrefix) {
 		t.Errorf("got\n\t%s\nwant\n\t%s", strings.Join(got, "\n\t"), strings.Join(want, "\n\t"))
@@ -136,7 +144,7 @@ func TestApplications(t *testing.T) {
 		here("path: chart, helm: {values: a}, directory: {include: a}"): "error build-failed spec.source.directory: the source sets both helm and directory",
 	} {
 		t.Run(spec, func(t *testing.T) {
-			wantPlan(t, argocd.Plan(argo(t, "Application", "destination: {namespace: ns}, "+spec), repository(t)), []string{want})
+			wantPlan(t, plan(argo(t, "Application", "destination: {namespace: ns}, "+spec), repository(t)), []string{want})
 		})
 	}
 }
@@ -153,8 +161,8 @@ func TestSync(t *testing.T) {
 	const hook, options = "argocd.argoproj.io/hook: ", "argocd.argoproj.io/sync-options: "
 	for _, c := range []struct{ annotations, syncOptions, want string }{
 		{"", "", ""},
-		{"helm.sh/hook: test", "", "never recreated"},
-		{hook + "Skip", "", "never recreated"},
+		{"helm.sh/hook: test", "", "never"},
+		{hook + "Skip", "", "never"},
 		{"helm.sh/hook: 'pre-rollback, post-install'", "", "recreated"},
 		{"helm.sh/hook: crd-install", "", ""},
 		{hook + "PreSync, helm.sh/hook: test", "", "recreated"},
@@ -164,9 +172,10 @@ func TestSync(t *testing.T) {
 		{options + "ServerSideApply=false", "ServerSideApply=true", ""},
 		{options + "Validate=false", "ServerSideApply=true", "unvalidated server-side"},
 	} {
-		r, given := parse(t, "metadata: {name: a, annotations: {"+c.annotations+"}}"), []string{c.syncOptions}
+		application := argo(t, "Application", "source: {repoURL: here, path: extra}, syncPolicy: {syncOptions: ['"+c.syncOptions+"']}")
+		apply := argocd.Apply(plan(application, repository(t)).Deployments[0].Policy, parse(t, "metadata: {name: a, annotations: {"+c.annotations+"}}"))
 		var got []string
-		for i, holds := range []bool{argocd.NeverApplied(r), argocd.Recreated(r, given), argocd.Unvalidated(r, given), argocd.ServerSide(r, given)} {
+		for i, holds := range []bool{apply.Method == deploy.Skip, apply.Recreates, apply.Unvalidated, apply.Method == deploy.ServerSide} {
 			if holds {
 				got = append(got, []string{"never", "recreated", "unvalidated", "server-side"}[i])
 			}

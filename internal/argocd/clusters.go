@@ -3,14 +3,14 @@ package argocd
 import (
 	"encoding/base64"
 	"slices"
+	"strings"
 
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/manifest"
 )
 
-const (
-	secretTypeLabel = "argocd.argoproj.io/secret-type"
-	localServer     = "https://kubernetes.default.svc"
-)
+// SecretTypeLabel marks the Secrets that configure Argo CD.
+const SecretTypeLabel = "argocd.argoproj.io/secret-type"
 
 // Cluster is a cluster that is registered with Argo CD.
 type Cluster struct {
@@ -20,7 +20,7 @@ type Cluster struct {
 
 // ClusterFromSecret reads a Secret that registers a cluster. It takes none of the credentials.
 func ClusterFromSecret(r *manifest.Resource) (Cluster, bool) {
-	if !r.Is("", "Secret") || textAt(r.Object, "metadata", "labels", secretTypeLabel) != "cluster" || r.Object["sops"] != nil {
+	if !r.Is("", "Secret") || textAt(r.Object, "metadata", "labels", SecretTypeLabel) != "cluster" || r.Object["sops"] != nil {
 		return Cluster{}, false
 	}
 	value := func(key string) string {
@@ -36,13 +36,30 @@ func ClusterFromSecret(r *manifest.Resource) (Cluster, bool) {
 	return cluster, cluster.Server != ""
 }
 
+// destination resolves a cluster's name to its server, where the repository tells it.
+func (r Repository) destination(written fields) deploy.Cluster {
+	server, name := known(textAt(written, "server")), known(textAt(written, "name"))
+	if i := slices.IndexFunc(r.Clusters, func(c Cluster) bool { return c.Name == name }); server == "" && name != "" && i >= 0 {
+		server = r.Clusters[i].Server
+	}
+	switch {
+	case strings.ContainsAny(server+name, "{$<"): // a placeholder
+		return deploy.Cluster{}
+	case server == "" && name == "in-cluster":
+		return deploy.Cluster{Server: deploy.LocalServer}
+	case server == "":
+		return deploy.Cluster{Name: name}
+	}
+	return deploy.Cluster{Server: strings.TrimSuffix(server, "/")}
+}
+
 func (s *set) clusters(spec fields, at manifest.Path) []row {
 	selector := fieldsAt(spec, "selector")
 	var rows []row
 	var names []string
 	for _, cluster := range s.Clusters {
 		labels, _ := asFields(cluster.Labels)
-		labels[secretTypeLabel] = "cluster"
+		labels[SecretTypeLabel] = "cluster"
 		// Several targets may hold the Secret of one cluster.
 		if !selects(selector, labels, false) || slices.Contains(names, cluster.Name) {
 			continue
@@ -54,8 +71,8 @@ func (s *set) clusters(spec fields, at manifest.Path) []row {
 	if rows == nil || hasUnknown(selector) {
 		return []row{s.notKnown(at, "the generator's clusters are not known (list them under clusters in .kubevet.yaml)", false)}
 	}
-	if len(withoutEmpty(selector)) == 0 && !slices.ContainsFunc(s.Clusters, func(c Cluster) bool { return c.Server == localServer }) {
-		rows = append(rows, s.clusterRow(Cluster{Name: "in-cluster", Server: localServer}, nil))
+	if len(withoutEmpty(selector)) == 0 && !slices.ContainsFunc(s.Clusters, func(c Cluster) bool { return c.Server == deploy.LocalServer }) {
+		rows = append(rows, s.clusterRow(Cluster{Name: "in-cluster", Server: deploy.LocalServer}, nil))
 	}
 	return rows
 }
@@ -65,17 +82,17 @@ func (s *set) clusterRow(cluster Cluster, metadata fields) row {
 	if metadata != nil {
 		params["metadata"] = metadata
 	}
-	return row{params: s.shaped(params), assumed: true}
+	return row{params: s.shaped(params), Provenance: Provenance{Assumed: true}}
 }
 
 // flatList gathers the rows of all clusters into one.
 func flatList(rows []row) []row {
-	if rows[0].open {
-		return []row{{params: fields{}, open: true, assumed: true}}
+	if rows[0].Open {
+		return []row{unknownRow(false)}
 	}
 	clusters := make([]any, len(rows))
 	for i, r := range rows {
 		clusters[i] = r.params
 	}
-	return []row{{params: fields{"clusters": clusters}, assumed: true}}
+	return []row{{params: fields{"clusters": clusters}, Provenance: Provenance{Assumed: true}}}
 }

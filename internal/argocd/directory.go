@@ -4,25 +4,20 @@ import (
 	"bytes"
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
-	"github.com/kubevet/kubevet/internal/repo"
 )
 
 // planDirectory lists the files that Argo CD would take as plain manifests.
 func (s *source) planDirectory() bool {
 	options := fieldsAt(s.spec, "directory")
 	isIncluded, isExcluded := matcher(cmp.Or(textAt(options, "include"), "*"), true), matcher(textAt(options, "exclude"), true)
-	dir, _, _ := s.Tree.Resolve(s.deployment.Dir) // it is known to exist
+	dir, _, _ := s.Tree.Resolve(s.deployment.Path) // it is known to exist
 	var files []string
 	hasJsonnet := false
-	for _, name := range s.Files {
-		if !repo.Under(name, dir) {
-			continue
-		}
+	for _, name := range s.filesFrom(strings.TrimPrefix(dir+"/", "./")) {
 		below := strings.TrimPrefix(name, dir+"/")
 		if strings.Contains(below, "/") && !flagAt(options, "recurse") || isExcluded(below) || !isIncluded(below) {
 			continue
@@ -36,17 +31,16 @@ func (s *source) planDirectory() bool {
 			}
 		}
 	}
-	slices.Sort(files)
 	s.deployment.Recipe.Files = files
 	switch {
-	case files == nil && s.deployment.Plugin:
-		return s.fail(finding.NotChecked, manifest.Keys("plugin"), "a plugin renders %s, and plugins are never run", s.deployment.Dir)
+	case files == nil && s.hasPlugin:
+		return s.fail(finding.NotChecked, manifest.Keys("plugin"), "a plugin renders %s, and plugins are never run", s.deployment.Path)
 	case files == nil && hasJsonnet:
-		return s.fail(finding.NotChecked, manifest.Keys("path"), "%s holds Jsonnet, which is not rendered", s.deployment.Dir)
+		return s.fail(finding.NotChecked, manifest.Keys("path"), "%s holds Jsonnet, which is not rendered", s.deployment.Path)
 	case files == nil:
-		return s.fail(finding.NotChecked, manifest.Keys("path"), "Argo CD finds no manifests in %s", s.deployment.Dir)
+		return s.fail(finding.NotChecked, manifest.Keys("path"), "Argo CD finds no manifests in %s", s.deployment.Path)
 	case hasJsonnet:
-		s.deployment.Partial = "its Jsonnet files were not rendered"
+		s.deployment.LeftOut = "its Jsonnet files were not rendered"
 	}
 	return true
 }
@@ -54,7 +48,7 @@ func (s *source) planDirectory() bool {
 // holdsManifests is false for the files that Argo CD passes over in silence.
 func (s *source) holdsManifests(name string) bool {
 	data, err := s.Tree.ReadFile(name)
-	if err != nil {
+	if err != nil || manifest.IsLFSPointer(data) {
 		return true // so that whoever renders it reports why
 	}
 	text := manifest.Text(data)

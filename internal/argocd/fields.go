@@ -15,6 +15,14 @@ type fields = map[string]any
 // unknown stands, inside a string, for text that only a live Argo CD could supply.
 const unknown = "\x00unknown\x00"
 
+// known returns text, or "" if any of it is not known.
+func known(text string) string {
+	if hasUnknown(text) {
+		return ""
+	}
+	return text
+}
+
 // shown makes text fit for a message.
 func shown(text string) string { return strings.ReplaceAll(text, unknown, "*") }
 
@@ -130,6 +138,8 @@ func deepCopy(value any, asFloats bool) any {
 		if asFloats {
 			return float64(typed)
 		}
+	case map[string]string:
+		return maps.Clone(typed)
 	case fields:
 		copied := make(fields, len(typed))
 		for key, child := range typed {

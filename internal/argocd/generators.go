@@ -12,20 +12,30 @@ import (
 
 // row is the parameters of one Application.
 type row struct {
+	Provenance
 	params fields
-	// open says that a live Argo CD would add parameters that are not known here.
-	open bool
-	// opaque says that even the names of those parameters could be anything.
+	// opaque says that even the names of the parameters that are not known could be anything.
 	opaque bool
-	// assumed says that the row rests on what is believed about a live system.
-	assumed bool
-	// reads names the files that gave parameters.
-	reads []string
+}
+
+// Provenance is what a row's parameters rest on.
+type Provenance struct {
+	// Open says that a live Argo CD would add parameters that are not known here.
+	Open bool
+	// Assumed says that the row rests on what is believed about a live system.
+	Assumed bool
+	// Reads names the files that gave parameters.
+	Reads []string
+}
+
+// unknownRow stands for whatever a generator that cannot be run would give.
+func unknownRow(opaque bool) row {
+	return row{Provenance{Open: true, Assumed: true}, fields{}, opaque}
 }
 
 // severity grades a fault of the row's Application, which may not exist if it is assumed.
-func (r row) severity() finding.Severity {
-	if r.assumed {
+func (p Provenance) severity() finding.Severity {
+	if p.Assumed {
 		return finding.Warning
 	}
 	return finding.Error
@@ -33,8 +43,7 @@ func (r row) severity() finding.Severity {
 
 // under combines two rows, with the parameters of top winning.
 func (r row) under(top row) row {
-	return row{params: overlay(r.params, top.params), open: r.open || top.open, opaque: r.opaque || top.opaque,
-		assumed: r.assumed || top.assumed, reads: slices.Concat(r.reads, top.reads)}
+	return row{Provenance{r.Open || top.Open, r.Assumed || top.Assumed, slices.Concat(r.Reads, top.Reads)}, overlay(r.params, top.params), r.opaque || top.opaque}
 }
 
 // kindOf names the kind of a generator, or gives "".
@@ -70,15 +79,15 @@ func (s *set) generate(generator fields, at manifest.Path, outer row) ([]row, er
 		if err != nil {
 			return nil, err.below(at.Key("selector"))
 		}
-		rows = slices.DeleteFunc(rows, func(r row) bool { return !selects(selector, flatten(r.params), r.open) })
+		rows = slices.DeleteFunc(rows, func(r row) bool { return !selects(selector, flatten(r.params), r.Open) })
 	}
 	return rows, checkCount(at, len(rows))
 }
 
 // notKnown notes that a generator cannot be run, and gives the row that stands for whatever it would give.
 func (s *set) notKnown(at manifest.Path, reason string, opaque bool) row {
-	s.report(Problem{Rule: finding.NotChecked, Path: at, Message: reason + ", so sources that depend on it were left out"})
-	return row{params: fields{}, open: true, opaque: opaque, assumed: true}
+	s.report(manifest.Problem{Rule: finding.NotChecked, Path: at, Message: reason + ", so sources that depend on it were left out"})
+	return unknownRow(opaque)
 }
 
 // leaf runs a generator that has no children.
@@ -140,11 +149,11 @@ func (s *set) list(spec fields, at manifest.Path) ([]row, error) {
 		} else if params["values"] != nil {
 			params = flatten(params)
 		}
-		rows = append(rows, row{params: params, open: hasUnknown(params)})
+		rows = append(rows, row{params: params, Provenance: Provenance{Open: hasUnknown(params)}})
 	}
 	text := textAt(spec, "elementsYaml")
 	if hasUnknown(text) {
-		return append(rows, row{params: fields{}, open: true, opaque: true, assumed: true}), nil
+		return append(rows, unknownRow(true)), nil
 	}
 	parsed, err := parseYAML([]byte(text))
 	if err != nil {
@@ -210,9 +219,6 @@ func (s *set) matrix(spec fields, at manifest.Path, outer row) ([]row, error) {
 			return nil, err
 		}
 		for _, second := range seconds {
-			if err := s.spend(nodeSize * (len(first.params) + len(second.params))); err != nil {
-				return nil, &setError{at, err}
-			}
 			if key := clash(first.params, second.params); key != "" && !s.isGo {
 				return nil, failure(at, "both generators set %s, to different values; rename one, or use pathParamPrefix", key)
 			}
@@ -283,9 +289,6 @@ func (s *set) override(rows []row, byKey map[string]row, unkeyed []row, keys []s
 		if len(merged) > maxApplications {
 			break // generate reports it
 		}
-		if err := s.spend(nodeSize * len(base.params) * (1 + len(unkeyed))); err != nil {
-			return nil, err
-		}
 	}
 	return merged, nil
 }
@@ -320,7 +323,7 @@ func perhapsUnder(base, top row, keys []string) row {
 func mergeKey(r row, keys []string) (key string, isKnown bool) {
 	values := make([]any, len(keys))
 	for i, name := range keys {
-		if values[i] = r.params[name]; r.open && (values[i] == nil || hasUnknown(values[i])) {
+		if values[i] = r.params[name]; r.Open && (values[i] == nil || hasUnknown(values[i])) {
 			return "", false
 		}
 	}

@@ -14,14 +14,12 @@ import (
 func (s *set) git(spec fields, at manifest.Path) ([]row, error) {
 	directories, files := listAt(spec, "directories"), listAt(spec, "files")
 	if hasUnknown(spec) {
-		return []row{{params: fields{}, open: true, opaque: directories == nil, assumed: true}}, nil
+		return []row{unknownRow(directories == nil)}, nil
 	}
 	if _, reason := s.elsewhere(textAt(spec, "repoURL"), textAt(spec, "revision")); reason != "" {
 		return []row{s.notKnown(at, "the git generator reads "+reason, directories == nil)}, nil
 	}
-	if err := s.spend(len(s.Files) * (len(directories) + len(files)) / 4); err != nil {
-		return nil, &setError{at, err}
-	}
+	s.expansion.ReadsTree = true
 	prefix := textAt(spec, "pathParamPrefix")
 	var rows []row
 	if len(directories) > 0 {
@@ -38,7 +36,7 @@ func (s *set) git(spec fields, at manifest.Path) ([]row, error) {
 		for _, object := range objects {
 			params := s.shaped(object)
 			maps.Copy(params, s.pathParams(prefix, path.Dir(name), path.Base(name)))
-			rows = append(rows, row{params: params, reads: []string{name}})
+			rows = append(rows, row{params: params, Provenance: Provenance{Reads: []string{name}}})
 		}
 	}
 	return rows, nil
@@ -66,13 +64,7 @@ func (s *set) candidates(pattern string) []string {
 	if i := strings.IndexAny(pattern, `*?[\`); i >= 0 {
 		pattern = pattern[:i]
 	}
-	var files []string
-	for _, name := range s.Files {
-		if strings.HasPrefix(name, pattern) {
-			files = append(files, name)
-		}
-	}
-	return files
+	return slices.Clone(s.filesFrom(pattern))
 }
 
 // matchingDirectories matches as path.Match does, and leaves out hidden folders.
@@ -108,9 +100,6 @@ func (s *set) readParams(name string, at manifest.Path) ([]fields, error) {
 	content, err := parseYAML(data)
 	if err != nil {
 		return nil, failure(at, "%s is not valid YAML or JSON: %w", name, err)
-	}
-	if _, err := s.weigh(content); err != nil {
-		return nil, &setError{at, err}
 	}
 	if object, isObject := content.(fields); isObject || content == nil {
 		content = []any{overlay(object, nil)}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -30,7 +31,7 @@ func (s *source) planRemoteChart() bool {
 func (s *source) planChart() bool {
 	options, at := fieldsAt(s.spec, "helm"), manifest.Keys("helm")
 	helm := &recipe.Helm{
-		Dir:                  s.deployment.Dir,
+		Dir:                  s.deployment.Path,
 		Release:              cmp.Or(textAt(options, "releaseName"), s.name()),
 		Namespace:            cmp.Or(textAt(options, "namespace"), s.namespace()),
 		SkipCRDs:             flagAt(options, "skipCrds"),
@@ -40,7 +41,7 @@ func (s *source) planChart() bool {
 	}
 	s.deployment.Recipe.Helm = helm
 	if hasUnknown(helm.Release) {
-		helm.Release, s.deployment.Partial = "release", "its release name is not known"
+		helm.Release, s.deployment.LeftOut = "release", "its release name is not known"
 	}
 	if hasUnknown(helm.Namespace) {
 		helm.Namespace = ""
@@ -105,16 +106,16 @@ func (s *source) locate(written string, field manifest.Path, optional bool) (val
 		values.File = path.Join(".", s.substitute(rest))
 	case strings.HasPrefix(first, "$") && len(sources) > 1 && !strings.Contains(first, "ARGOCD_"):
 		return values, s.fail(finding.BuildFailed, field, "no source has ref: %s", first[1:])
-	case strings.HasPrefix(name, "https://") || strings.HasPrefix(name, "http://"):
+	case fetch.IsURL(name):
 		values.URL = name
 	case strings.Contains(name, "://"):
 		return values, s.fail(finding.NotChecked, field, "the values are read by a Helm plugin, and plugins are never run")
-	case s.deployment.Dir == "":
+	case s.deployment.Path == "":
 		values.ChartFile = path.Join(".", name)
 	case path.IsAbs(name):
 		values.File = path.Join(".", name)
 	default:
-		values.File = path.Join(s.deployment.Dir, name)
+		values.File = path.Join(s.deployment.Path, name)
 	}
 	return values, values.File == "" || optional || s.exists(values.File, field, false)
 }

@@ -43,7 +43,7 @@ func (s *source) planKustomization() bool {
 		overrides.Patches = append(overrides.Patches, patchOf(patch))
 	}
 	for i, component := range textsAt(options, "components") {
-		dir := path.Join(s.deployment.Dir, component)
+		dir := path.Join(s.deployment.Path, component)
 		if flagAt(options, "ignoreMissingComponents") && !s.Tree.IsDir(dir) {
 			continue
 		}
@@ -52,7 +52,7 @@ func (s *source) planKustomization() bool {
 		}
 		overrides.Components = append(overrides.Components, component)
 	}
-	s.deployment.Recipe.Kustomize = &recipe.Kustomize{Dir: s.deployment.Dir, Overrides: overrides, Cluster: clusterOf(options)}
+	s.deployment.Recipe.Kustomize = &recipe.Kustomize{Dir: s.deployment.Path, Overrides: overrides, Cluster: clusterOf(options)}
 	return !hasUnknown(overrides.CommonLabels) && !hasUnknown(overrides.CommonAnnotations) && !hasUnknown(strings.Join(overrides.Images, ""))
 }
 

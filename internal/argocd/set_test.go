@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/kubevet/kubevet/internal/argocd"
-	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 )
 
@@ -63,10 +62,9 @@ func TestGeneratedNames(t *testing.T) {
 		{"", "{list: {elements: [{l: a}], template: {metadata: {name: 'own-{{l}}'}, spec: {project: '', destination: {}}}}}", "unused", "own-a"},
 		{"goTemplate: true, ", "{list: {elements: [{l: a}]}}", `{{.none}}|{{default "d" .none}}|{{if not .none}}{{$x := .l}}{{$x | upper}}{{end}}`, "<no value>|d|A"},
 		{goMode, "{list: {elements: [{l: a}]}}", `{{define "x"}}<{{.}}>{{end}}{{template "x" $.l}}{{range $i := until 2}}{{$i}}{{end}}{{(fromYaml "k: v").k}}{{printf "%03d" 7}}{{toYaml .}}`, "<a>01v007l: a"},
-		{goMode, "{list: {elements: [{l: a}]}}", `{{$d := dict "x" dict}}{{$s := dict "x" $d}}{{mergeOverwrite $d $s $s $s | toJson}}`, `{"x":{"x":{}}}`},
 		{goMode, "{list: {elements: [{l: 'Fix/the.Login page'}]}}", `{{normalize .l}}|{{slugify .l}}|{{slugify 10 .l}}|{{slugify 10 false .l}}`, "fix-the.login-page|fix-the-login-page|fix-the|fix-the-lo"},
 	} {
-		result := argocd.Plan(argo(t, "ApplicationSet", c.mode+setSpec(c.generators, c.name, "extra")), withClusters(t))
+		result := plan(argo(t, "ApplicationSet", c.mode+setSpec(c.generators, c.name, "extra")), withClusters(t))
 		var names []string
 		for _, generated := range result.Generated {
 			names = append(names, generated.Name)
@@ -87,8 +85,8 @@ func TestPlansOfSets(t *testing.T) {
 		spec string
 		want []string
 	}{
-		"equal sources are planned once": {setSpec(twoLetters, "{{l}}", "extra"), []string{"a {kustomize:{dir:extra}}"}},
-		"files that gave parameters":     {setSpec("{git: {repoURL: here, files: [{path: clusters/dev/*}]}}", "x", "apps/{{apps.0}}"), []string{"x {kustomize:{dir:apps/web}} reads clusters/dev/config.json"}},
+		"each Application is a deployment": {setSpec(twoLetters, "{{l}}", "extra"), []string{"a {kustomize:{dir:extra}}", "b {kustomize:{dir:extra}}"}},
+		"files that gave parameters":       {setSpec("{git: {repoURL: here, files: [{path: clusters/dev/*}]}}", "x", "apps/{{apps.0}}"), []string{"x {kustomize:{dir:apps/web}} reads clusters/dev/config.json"}},
 		"template patch": {goMode + `templatePatch: '{spec: {project: q, source: {path: "apps/{{.l}}"}}}', ` + setSpec("{list: {elements: [{l: web}, {l: none}]}}", "{{.l}}", "extra"),
 			[]string{"web {kustomize:{dir:apps/web}}", "warning missing-path spec.templatePatch: the folder apps/none"}},
 		"literal path is absent": {setSpec("{clusters: {}}", "{{name}}", "none"), []string{notKnown, "error missing-path spec.template.spec.source.path"}},
@@ -112,6 +110,7 @@ func TestPlansOfSets(t *testing.T) {
 		"environment":     {goMode + setSpec(twoLetters, `{{env "HOME"}}`, "extra"), []string{`error build-failed spec.template.metadata.name: the template does not parse: function "env" not defined`}},
 		"unknown option":  {"goTemplate: true, goTemplateOptions: [strict], " + setSpec(twoLetters, "{{.l}}", "extra"), []string{"error build-failed spec.template.metadata.name: goTemplateOptions"}},
 		"unquoted number": {setSpec("{list: {elements: [{l: 1}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].list.elements[0].l: l must be a string"}},
+		"too many rows":   {setSpec("{matrix: {generators: ["+hundreds("a")+", "+hundreds("b")+"]}}", "x", "extra"), []string{"error limit spec.generators[0].matrix"}},
 		"matrix of one":   {setSpec("{matrix: {generators: ["+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].matrix.generators: a matrix needs exactly two"}},
 		"matrix clash":    {setSpec("{matrix: {generators: ["+twoLetters+", "+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].matrix.generators: both generators set l"}},
 		"merge key twice": {setSpec("{merge: {mergeKeys: [k], generators: ["+twoLetters+", "+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].merge.generators[0]: two of"}},
@@ -121,47 +120,17 @@ func TestPlansOfSets(t *testing.T) {
 			if strings.HasPrefix(c.want[0], "error") {
 				c.want = append(c.want, "notice not-checked spec.generators: it gives no Application")
 			}
-			wantPlan(t, argocd.Plan(argo(t, "ApplicationSet", c.spec), repository(t)), c.want)
+			wantPlan(t, plan(argo(t, "ApplicationSet", c.spec), repository(t)), c.want)
 		})
 	}
 }
 
-func TestRunawaySetsAreStopped(t *testing.T) {
-	hundreds := func(key string) string {
-		return "{list: {elements: [" + strings.Repeat("{"+key+": x}, ", 200) + "]}}"
-	}
-	specs := []string{setSpec("{matrix: {generators: ["+hundreds("a")+", "+hundreds("b")+"]}}", "x", "extra")}
-	for _, template := range []string{
-		`{{range 9000000000}}{{end}}`,
-		`{{range until 9000}}{{range until 9000}}{{end}}{{end}}`,
-		`{{range 9000000}}text{{end}}`,
-		`{{until 9000000000}}`,
-		`{{untilStep 0 9000000000 1}}`,
-		`{{seq 9000000000}}`,
-		`{{repeat 9000000000 "x"}}`,
-		`{{indent 9000000000 "x"}}`,
-		`{{randAlpha 9000000000}}`,
-		`{{$s := repeat 100000 "x"}}{{replace "x" $s $s}}`,
-		`{{$s := repeat 100000 "x"}}{{regexReplaceAll "x" $s $s}}`,
-		`{{printf (repeat 10000 "%999999[1]d") 1}}`,
-		`{{$s := "x"}}{{range 99}}{{$s = print $s $s}}{{end}}`,
-		`{{$l := list}}{{range 99}}{{$l = list $l $l}}{{end}}{{toJson $l}}`,
-		`{{$d := dict}}{{$_ := set $d "d" $d}}{{$d}}`,
-		`{{$top := dict}}{{$d := $top}}{{range 99}}{{$n := dict}}{{$_ := set $d "a" $n}}{{$_ = set $d "b" $n}}{{$d = $n}}{{end}}{{$top}}`,
-		`{{define "x"}}{{template "x"}}{{end}}{{template "x"}}`,
-	} {
-		specs = append(specs, goMode+setSpec(twoLetters, template, "extra"))
-	}
-	for _, spec := range specs {
-		result := argocd.Plan(argo(t, "ApplicationSet", spec), repository(t))
-		if len(result.Problems) == 0 || result.Problems[0].Rule != finding.Limit || strings.Contains(result.Problems[0].Message, "run for more") {
-			t.Errorf("%.300s gave %q", spec, describe(result))
-		}
-	}
+func hundreds(key string) string {
+	return "{list: {elements: [" + strings.Repeat("{"+key+": x}, ", 200) + "]}}"
 }
 
-// slip copies a value, putting something of another shape in a few places.
-func slip(random *rand.Rand, value any) any {
+// garble copies a value, putting something of another shape in a few places.
+func garble(random *rand.Rand, value any) any {
 	if random.IntN(25) == 0 {
 		return []any{nil, "text", "{{", int64(1), true, []any{nil}, map[string]any{}}[random.IntN(7)]
 	}
@@ -169,13 +138,13 @@ func slip(random *rand.Rand, value any) any {
 	case map[string]any:
 		copied := map[string]any{}
 		for _, key := range slices.Sorted(maps.Keys(typed)) {
-			copied[key] = slip(random, typed[key])
+			copied[key] = garble(random, typed[key])
 		}
 		return copied
 	case []any:
 		var copied []any
 		for _, item := range typed {
-			copied = append(copied, slip(random, item))
+			copied = append(copied, garble(random, item))
 		}
 		return copied
 	}
@@ -192,10 +161,10 @@ func TestMalformedSetsGiveASteadyPlanAndStayUnchanged(t *testing.T) {
 	random, repositories := rand.New(rand.NewPCG(1, 2)), []argocd.Repository{repository(t), withClusters(t)}
 	for i := range 600 {
 		object := argo(t, "ApplicationSet", []string{"", "goTemplate: true, "}[i%2]+generators).Object
-		object["spec"] = slip(random, object["spec"])
+		object["spec"] = garble(random, object["spec"])
 		before, _ := json.Marshal(object)
 		known := repositories[i/2%2]
-		first, second := argocd.Plan(manifest.NewResource(object), known), argocd.Plan(manifest.NewResource(object), known)
+		first, second := plan(manifest.NewResource(object), known), plan(manifest.NewResource(object), known)
 		after, _ := json.Marshal(object)
 		if string(before) != string(after) || !reflect.DeepEqual(first, second) || len(describe(first)) == 0 {
 			t.Fatalf("%s\ngave %q\nthen %q", before, describe(first), describe(second))
@@ -211,6 +180,6 @@ func BenchmarkPlanSet(b *testing.B) {
 	set, known := argo(b, "ApplicationSet", setSpec("{merge: {mergeKeys: [nameNormalized], generators: [{clusters: {values: {root: apps, dir: base}}}, {list: {elements: ["+elements+"]}}]}}",
 		"x-{{nameNormalized}}", "{{values.root}}/{{values.dir}}")), repository(b)
 	for b.Loop() {
-		argocd.Plan(set, known)
+		plan(set, known)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/manifest"
 )
 
@@ -22,17 +23,43 @@ func lists(r *manifest.Resource, annotation string, words ...string) bool {
 	return false
 }
 
-func hasOption(r *manifest.Resource, syncOptions []string, option string) bool {
-	return slices.Contains(syncOptions, option) || lists(r, "argocd.argoproj.io/sync-options", option)
-}
-
 func isHook(r *manifest.Resource) bool {
 	return r.Annotation(argoHook) != "" || r.Annotation(helmHook) != "" && !lists(r, helmHook, "crd-install")
 }
 
-// NeverApplied reports whether Argo CD renders the resource but does not send
-// it to the cluster: a Skip hook, or one of Helm's test and rollback hooks.
-func NeverApplied(r *manifest.Resource) bool {
+const optionsAnnotation = "argocd.argoproj.io/sync-options"
+
+// policyOf reads an Application's sync options.
+func policyOf(application fields) deploy.Policy {
+	options := textsAt(application, "spec", "syncPolicy", "syncOptions")
+	return deploy.Policy{Apply: withOptions(deploy.Apply{Method: deploy.ClientSide}, func(option string) bool { return slices.Contains(options, option) })}
+}
+
+func withOptions(apply deploy.Apply, has func(option string) bool) deploy.Apply {
+	switch {
+	case has("Replace=true") || apply.Method == deploy.Replace:
+		apply.Method, apply.Recreates = deploy.Replace, apply.Recreates || has("Force=true")
+	case has("ServerSideApply=false"):
+		apply.Method = deploy.ClientSide
+	case has("ServerSideApply=true"):
+		apply.Method = deploy.ServerSide
+	}
+	apply.Unvalidated = apply.Unvalidated || has("Validate=false")
+	return apply
+}
+
+// Apply says how Argo CD applies one object of a deployment.
+func Apply(policy deploy.Policy, r *manifest.Resource) deploy.Apply {
+	if isNeverApplied(r) {
+		return deploy.Apply{Method: deploy.Skip}
+	}
+	apply := withOptions(policy.Apply, func(option string) bool { return lists(r, optionsAnnotation, option) })
+	apply.Recreates = apply.Recreates || isRecreatedHook(r)
+	return apply
+}
+
+// isNeverApplied recognises a Skip hook, and Helm's test and rollback hooks.
+func isNeverApplied(r *manifest.Resource) bool {
 	if !isHook(r) || lists(r, argoHook, "PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete") {
 		return false
 	}
@@ -40,30 +67,10 @@ func NeverApplied(r *manifest.Resource) bool {
 		!lists(r, helmHook, "pre-install", "pre-upgrade", "post-install", "post-upgrade", "pre-delete", "post-delete")
 }
 
-// Recreated reports whether a sync deletes the resource and creates it anew, so that no field is immutable.
-func Recreated(r *manifest.Resource, syncOptions []string) bool {
-	if hasOption(r, syncOptions, "Force=true") && hasOption(r, syncOptions, "Replace=true") {
-		return true
-	}
+func isRecreatedHook(r *manifest.Resource) bool {
 	const argoPolicy, helmPolicy = "argocd.argoproj.io/hook-delete-policy", "helm.sh/hook-delete-policy"
 	// A hook with no policy is deleted before it is created.
 	onFailure := lists(r, argoPolicy, "HookFailed") || lists(r, helmPolicy, "hook-failed")
 	otherwise := lists(r, argoPolicy, "BeforeHookCreation", "HookSucceeded") || lists(r, helmPolicy, "before-hook-creation", "hook-succeeded")
 	return isHook(r) && (otherwise || !onFailure || r.Name == "")
-}
-
-// Unvalidated reports whether the resource is applied with Validate=false.
-func Unvalidated(r *manifest.Resource, syncOptions []string) bool {
-	return hasOption(r, syncOptions, "Validate=false")
-}
-
-// ServerSide reports whether the resource is applied with server-side apply.
-func ServerSide(r *manifest.Resource, syncOptions []string) bool {
-	return hasOption(r, syncOptions, "ServerSideApply=true") &&
-		!hasOption(r, nil, "ServerSideApply=false") && !hasOption(r, syncOptions, "Replace=true")
-}
-
-// KeepsCopy reports whether a sync stores the whole resource in one of its own annotations, as a client-side apply does.
-func KeepsCopy(r *manifest.Resource, syncOptions []string) bool {
-	return !ServerSide(r, syncOptions) && !hasOption(r, syncOptions, "Replace=true")
 }

@@ -1,25 +1,24 @@
 package argocd
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strings"
+	"text/template"
 
 	"github.com/kubevet/kubevet/internal/manifest"
 )
 
-// templater expands the strings of one ApplicationSet, within one budget.
+// templater expands the strings of one ApplicationSet.
 type templater struct {
-	budget
 	isGo    bool
 	options []string
 	// compiled caches Go templates by their text.
-	compiled map[string]*goTemplate
+	compiled map[string]*template.Template
 }
 
 func newTemplater(spec fields) *templater {
-	return &templater{budget: newBudget(), isGo: flagAt(spec, "goTemplate"), options: textsAt(spec, "goTemplateOptions")}
+	return &templater{compiled: map[string]*template.Template{}, isGo: flagAt(spec, "goTemplate"), options: textsAt(spec, "goTemplateOptions")}
 }
 
 // below places an error that is relative to some value within the resource.
@@ -29,7 +28,7 @@ func (e *setError) below(at manifest.Path) *setError {
 
 // expandFields expands every key and string in an object. An error's path starts at the object.
 func (t *templater) expandFields(object fields, from row) (fields, *setError) {
-	if len(from.params) == 0 && !from.open {
+	if len(from.params) == 0 && !from.Open {
 		return object, nil
 	}
 	expanded, _, err := t.expand(object, from)
@@ -38,9 +37,6 @@ func (t *templater) expandFields(object fields, from row) (fields, *setError) {
 
 // expand copies only the maps and lists that change.
 func (t *templater) expand(value any, from row) (result any, changed bool, failed *setError) {
-	if err := t.spend(nodeSize); err != nil {
-		return nil, false, &setError{nil, err}
-	}
 	switch typed := value.(type) {
 	case string:
 		if !strings.Contains(typed, "{{") {
@@ -82,7 +78,7 @@ func (t *templater) expandEntries(object fields, from row) (result fields, chang
 			newKey = textAt(text)
 		}
 		// Of several faults, report the same one on every run.
-		if err != nil && (failed == nil || key < failed.at[0].Key && !errors.Is(failed, errLimit)) {
+		if err != nil && (failed == nil || key < failed.at[0].Key) {
 			failed = err.below(manifest.Keys(key))
 		}
 		if differs {
@@ -110,13 +106,10 @@ func (t *templater) expandText(text string, from row) (string, error) {
 		value, isSet := from.params[strings.TrimSpace(tag)].(string)
 		switch {
 		case isSet:
-		case from.open && isParameterName(strings.TrimSpace(tag)):
+		case from.Open && isParameterName(strings.TrimSpace(tag)):
 			value = unknown
 		default:
 			value = "{{" + tag + "}}"
-		}
-		if err := t.spend(len(before) + len(value)); err != nil {
-			return "", err
 		}
 		expanded.WriteString(before)
 		expanded.WriteString(value)

@@ -4,63 +4,62 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/change"
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/ignore"
-	"github.com/kubevet/kubevet/internal/kustomize"
+	"github.com/kubevet/kubevet/internal/inputs"
 )
 
-// findComments notes the files that an outcome read or blames which hold an ignore comment.
-func (s *side) findComments(one *outcome) {
+// findComments notes the files that a result read or blames which hold an ignore comment.
+func findComments(index *inputs.Index, one *result) {
 	var names []string
-	if one.target != nil && (one.target.IsBuilt() || one.total() > 0) {
-		for _, input := range one.target.Inputs.Files {
-			if input.Role != kustomize.Chart && input.Role != kustomize.Data && input.Role != kustomize.SecretData {
+	if one.deployment != nil && (one.deployment.IsBuilt() || one.resources() > 0) {
+		for _, input := range index.Of(one.deployment).Files {
+			if input.Role.IsYAML() {
 				names = append(names, input.Name)
 			}
 		}
 	}
-	for _, blamed := range one.entries {
+	for _, blamed := range one.records {
 		names = append(names, blamed.File)
 	}
 	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if bytes.Contains(s.text(name), []byte(ignore.Marker)) {
-			one.commented = append(one.commented, name)
-		}
-	}
+	one.commented = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !bytes.Contains(index.Text(name), []byte(ignore.Marker)) })
 }
 
-// applyIgnores marks the entries that are ignored, and adds to the last outcome what is wrong with the ignores.
-func (s *side) applyIgnores(outcomes []*outcome) {
-	ignores := ignore.New(s.settings.ConfigName, s.settings.Ignores)
+// applyIgnores marks the records that are ignored, and adds to the last result what is wrong with the ignores.
+func (r *revision) applyIgnores(results []*result, delta *change.Change) {
+	ignores, all := ignore.New(r.settings.ConfigName, r.settings.Ignores), r.model().Snapshot.Deployments
 	// doubted holds the files of which some reader gave no verdict.
-	read, doubted, isChecked := map[string]bool{}, map[string]bool{}, map[*discover.Target]bool{}
-	isComplete := s.discovers() && slices.Contains(s.Paths, ".")
-	for _, one := range outcomes {
-		if one.target != nil {
-			isChecked[one.target], isComplete = !one.isHidden, isComplete && len(one.failures) == 0
-		}
+	read, doubted, isChecked := map[string]bool{}, map[string]bool{}, map[*deploy.Deployment]bool{}
+	isComplete := len(r.settings.TargetDirs) == 0 && !r.settings.Plain && slices.Contains(r.index.Paths, ".") &&
+		(delta == nil || delta.Files.Has(r.settings.ConfigName))
+	for _, one := range results {
+		isChecked[one.deployment], isComplete = !one.hasFailed, isComplete && len(one.failures) == 0
 		for _, name := range one.commented {
 			if !read[name] {
 				read[name] = true
-				ignores.AddComments(name, s.text(name))
+				ignores.AddComments(name, r.index.Text(name))
 			}
 		}
-		for i := range one.entries {
-			one.entries[i].isIgnored = ignores.Hides(&one.entries[i].Finding)
+		for _, found := range one.records {
+			found.isIgnored = ignores.Hides(&found.Finding)
 		}
 	}
-	for _, target := range s.everything {
-		if !isChecked[target] {
-			isComplete = isComplete && !s.settings.Offline && len(outcomes) > len(s.everything)
-			for _, input := range target.Inputs.Files {
+	for _, d := range all {
+		if !isChecked[d] {
+			isComplete = isComplete && !r.settings.Offline && len(results) > len(all)
+			for _, input := range r.index.Of(d).Files {
 				doubted[input.Name] = true
 			}
 		}
 	}
-	whole := outcomes[len(outcomes)-1]
-	isCovered := func(file string) bool { return !doubted[file] && len(s.settings.TargetDirs) == 0 }
+	// A comparison runs all rules on unchanged objects only if it edits a file with ignore comments.
+	isCovered := func(file string) bool {
+		return !doubted[file] && len(r.settings.TargetDirs) == 0 && (delta == nil || delta.Files.Has(file))
+	}
+	whole := results[len(results)-1]
 	for _, complaint := range ignores.Complaints(isCovered, isComplete) {
-		whole.entries = append(whole.entries, entry{Finding: complaint, subject: complaint.File + complaint.Message})
+		whole.records = append(whole.records, &record{Finding: complaint, subject: complaint.File + complaint.Message})
 	}
 }

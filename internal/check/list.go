@@ -1,10 +1,12 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
-	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
@@ -18,6 +20,8 @@ type Listed struct {
 	// Kind is kustomize, helm, files or not-checked.
 	Kind string `json:"kind"`
 	Why  string `json:"why"`
+	// Cluster is empty if it is not known.
+	Cluster string `json:"cluster,omitempty"`
 }
 
 // Listing is the targets, and what had to be guessed to find them.
@@ -28,30 +32,36 @@ type Listing struct {
 
 // Targets lists what Check would render. It renders only what it must to find Applications.
 func (c *Checker) Targets(ctx context.Context) (Listing, error) {
-	plan := c.head.plan(ctx, true)
+	snapshot := c.head.model().Snapshot
 	var listed, gaps []Listed
-	isEmpty := parallel.Map(plan.Targets, func(target *discover.Target) bool {
-		return target.IsLoose() && !slices.ContainsFunc(c.head.output(ctx, target).Batches, func(load func() render.Batch) bool {
+	isListed := map[Listed]bool{}
+	addGap := func(name, reason string) {
+		if gap := (Listed{Name: name, Kind: string(finding.NotChecked), Why: reason}); !isListed[gap] {
+			gaps, isListed[gap] = append(gaps, gap), true
+		}
+	}
+	isEmpty := parallel.Map(snapshot.Selected, func(d *deploy.Deployment) bool {
+		return d.IsLoose() && !slices.ContainsFunc(c.head.renderer.Read(d.Recipe.Files...).Batches(false), func(load func() render.Batch) bool {
 			batch := load()
-			return len(batch.Items)+len(batch.Faults) > 0
+			return len(batch.Items)+len(batch.Problems) > 0
 		})
 	})
-	for i, target := range plan.Targets {
+	for i, d := range snapshot.Selected {
 		if !isEmpty[i] {
-			listed = append(listed, Listed{target.Name, target.Kind(), target.Why})
+			listed = append(listed, Listed{d.Name, d.Recipe.Tool(), d.Why, d.Cluster.String()})
 		}
-		for _, link := range target.Links {
+		for _, link := range snapshot.Links[d] {
 			for _, problem := range link.Problems {
-				if gap := (Listed{problem.Target, string(finding.NotChecked), problem.Message}); problem.Rule == finding.NotChecked && !slices.Contains(gaps, gap) {
-					gaps = append(gaps, gap)
+				if problem.Rule == finding.NotChecked {
+					addGap(link.Object.Kind+" "+link.Object.Name, problem.Message)
 				}
 			}
 		}
 	}
-	for _, file := range plan.UnusedComponents {
-		gaps = append(gaps, Listed{file, string(finding.NotChecked), unusedComponent})
+	for _, gap := range snapshot.Gaps {
+		addGap(gap.File, gap.Message)
 	}
-	return Listing{append(listed, gaps...), plan.Notes}, ctx.Err()
+	return Listing{append(listed, gaps...), snapshot.Notes}, ctx.Err()
 }
 
 // Rendered is one target's resources, and what kept any of them from being rendered.
@@ -65,33 +75,30 @@ type Rendered struct {
 
 // Render hands each target to visit, in name order.
 func (c *Checker) Render(ctx context.Context, visit func(Rendered) error) error {
-	s := c.head
-	targets := keep(s.plan(ctx, true).Targets, func(target *discover.Target) bool { return !target.IsFragment })
-	s.renderAll(ctx, keep(targets, (*discover.Target).IsBuilt), s.output)
-	for _, target := range targets {
-		if err := ctx.Err(); err != nil {
-			return err
+	model := c.head.model()
+	deployments := slices.DeleteFunc(slices.Clone(model.Snapshot.Selected), func(d *deploy.Deployment) bool { return d.IsFragment })
+	for i, output := range model.Outputs(deployments) {
+		rendered := Rendered{Target: deployments[i].Name, Troubles: slices.Clone(output.LeftOut)}
+		var problems []manifest.Problem
+		if output.Failed {
+			problems = slices.Clone(output.Problems)
 		}
-		output, rendered := s.output(ctx, target), Rendered{Target: target.Name}
-		rendered.Troubles = slices.Clone(output.LeftOut)
-		for _, load := range output.Batches {
+		for _, load := range output.Batches(false) {
 			batch := load()
 			for _, item := range batch.Items {
 				rendered.Resources = append(rendered.Resources, item.Resource)
 			}
-			for _, fault := range batch.Faults {
-				rendered.Troubles, rendered.ExitCode = append(rendered.Troubles, fault.File+": "+fault.Message), 1
-			}
+			problems = append(problems, batch.Problems...)
 		}
-		if failure := output.Failure; failure != nil {
-			rendered.Troubles = append(rendered.Troubles, s.sourcesOf(target).secrets.Redact(failure.Message))
-			if failure.Cause == render.DownloadFailed || failure.Cause == render.Aborted {
+		for _, problem := range problems {
+			rendered.Troubles = append(rendered.Troubles, strings.TrimPrefix(problem.File+": ", ": ")+output.Secrets.Redact(problem.Message))
+			if problem.Unfinished {
 				rendered.ExitCode = 2
-			} else if failure.Cause != render.Unsupported {
-				rendered.ExitCode = 1
+			} else if problem.Severity == finding.Error || problem.Rule == finding.BuildFailed {
+				rendered.ExitCode = max(rendered.ExitCode, 1)
 			}
 		}
-		if err := visit(rendered); err != nil {
+		if err := cmp.Or(ctx.Err(), visit(rendered)); err != nil {
 			return err
 		}
 	}
@@ -100,8 +107,5 @@ func (c *Checker) Render(ctx context.Context, visit func(Rendered) error) error 
 
 // Schemas writes the catalog, with the CRDs of the repository's files.
 func (c *Checker) Schemas(ctx context.Context, options schema.ExportOptions) (schema.Drift, error) {
-	s := c.head
-	return s.catalog.WithRepository(func() (deployed, other []*schema.Definition) {
-		return s.definitions(nil, new(surroundings))
-	}).Export(ctx, options)
+	return c.head.schemas.FileCatalog().Export(ctx, options)
 }

@@ -64,7 +64,7 @@ func (p Process) openCheckout(layers config.Layers) (*checkout, error) {
 		c.Paths = append(c.Paths, resolved)
 	}
 	if c.history, err = git.Open(root); err == nil {
-		c.URLs, c.Branches = c.history.Remotes(), c.history.Branches()
+		c.URLs, c.Branches, c.Absent = c.history.Remotes(), c.history.Branches(), c.history.Absent()
 	}
 	return c, nil
 }

@@ -8,193 +8,133 @@ import (
 	"strings"
 
 	"github.com/kubevet/kubevet/internal/argocd"
-	"github.com/kubevet/kubevet/internal/kustomize"
+	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/flux"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/render"
 )
 
-// maxWaves bounds how long a chain of Applications that deploy Applications may be.
-const maxWaves = 32
+// The bounds on Applications that deploy Applications: on all deployments,
+// and on those of a source that is already among the ones that led to it.
+const (
+	maxDeployments = 100_000
+	maxRecursive   = 256
+)
 
-// follower grows the set of targets by following Applications.
+// follower turns the resources that deploy others into deployments.
 type follower struct {
-	index   *Index
-	options Options
-	// repository is settled from the first wave of resources.
-	repository *argocd.Repository
-	// fluxSources maps the name of a GitRepository to its URL.
-	fluxSources map[string]string
-	byKey       map[string]*Target
-	surveyed    map[*Target]bool
-	plans       parallel.Memo[*manifest.Resource, argocd.Result]
-	notes       []string
+	renderer *render.Renderer
+	argo     argocd.Repository
+	flux     flux.Repository
+	// known gives the one deployment for all the resources that ask for the same thing.
+	known     map[string]*deploy.Deployment
+	recursive int
 }
 
-// deployerWords stand in every file that can make a target deploy others, or tell where they go.
-func deployerWords() []string {
-	return []string{"repoURL", ".toolkit.fluxcd.io/", "argocd.argoproj.io/secret-type"}
-}
-
-func (f *follower) follow(seeds []*Target) []*Target {
-	var mentions []FileSet
-	for _, word := range deployerWords() {
-		mentions = append(mentions, f.index.Mentioning(word))
-	}
-	mayDeploy := func(t *Target) bool {
-		return slices.ContainsFunc(mentions, t.Inputs.Touch) || t.Deployer != nil && strings.Contains(t.RecipeKey(), "repoURL")
-	}
-	live := seeds
-	for range maxWaves {
-		wave := f.unsurveyed(live, mayDeploy)
-		if len(wave) == 0 && f.options.Thorough {
-			wave = f.unsurveyed(live, func(t *Target) bool { return t.IsBuilt() && t.Inputs.IsOpaque })
+// follow is the one loop: render, find what deploys more, and go on with that. It fills in the links.
+func (s *Snapshot) follow(renderer *render.Renderer, options Options, roots []*deploy.Deployment) []*deploy.Deployment {
+	var f *follower
+	live, visited := roots, map[*deploy.Deployment]bool{}
+	for {
+		next := slices.DeleteFunc(slices.Clone(live), func(d *deploy.Deployment) bool { return visited[d] })
+		for _, d := range next {
+			visited[d] = true
 		}
-		if len(wave) == 0 {
+		objects := slices.Concat(parallel.MapN(renderer.Width(), next, func(d *deploy.Deployment) []*deploy.Object { return deployers(renderer, d) })...)
+		if len(objects) == 0 {
 			return live
 		}
-		f.survey(wave)
-		live = alive(seeds)
-	}
-	f.notes = append(f.notes, fmt.Sprintf("Applications deploy Applications more than %d levels deep; the deeper ones were not followed.", maxWaves))
-	return live
-}
-
-func (f *follower) unsurveyed(targets []*Target, wanted func(*Target) bool) []*Target {
-	var found []*Target
-	for _, target := range targets {
-		if !f.surveyed[target] && wanted(target) {
-			found, f.surveyed[target] = append(found, target), true
+		if f == nil {
+			f = s.newFollower(renderer, options, objects)
 		}
+		for _, object := range objects {
+			f.learn(object.Resource)
+		}
+		for _, link := range parallel.MapN(renderer.Width(), objects, f.plan) {
+			if f.adopt(&link); len(link.Deployments)+len(link.Problems)+len(link.Generated)+len(link.Missing) > 0 {
+				s.Links[link.Object.Deployment] = append(s.Links[link.Object.Deployment], link)
+			}
+		}
+		live = s.withoutReplaced(renderer.Index, roots)
 	}
-	return found
 }
 
-// survey renders targets and links them to what they deploy.
-func (f *follower) survey(targets []*Target) {
-	items := parallel.Map(f.options.Render(targets), func(output *render.Output) []render.Item {
-		return slices.DeleteFunc(output.Items(), func(item render.Item) bool {
-			_, isCluster := argocd.ClusterFromSecret(item.Resource)
-			return !isCluster && !isApplication(item.Resource) && !isFlux(item.Resource)
-		})
-	})
-	all := slices.Concat(items...)
-	if f.repository == nil {
-		f.settle(all)
-	}
-	f.noteFluxSources(all)
-	parallel.Map(all, f.plan)
-	for i, holder := range targets {
-		for _, item := range items[i] {
-			link := Link{Item: item}
-			if isApplication(item.Resource) {
-				f.followApplication(holder, &link)
-			} else {
-				f.followFlux(holder, &link)
-			}
-			if len(link.Targets)+len(link.Problems)+len(link.Generated) > 0 {
-				holder.Links = append(holder.Links, link)
+// deployers returns the resources of a deployment that deploy others or tell where these go.
+func deployers(renderer *render.Renderer, d *deploy.Deployment) []*deploy.Object {
+	var objects []*deploy.Object
+	for _, family := range []struct {
+		words []string
+		has   func(*manifest.Resource) bool
+	}{
+		{[]string{argocd.Group, "Application"}, isApplication},
+		{[]string{argocd.Group, argocd.SecretTypeLabel}, func(r *manifest.Resource) bool { return r.Is("", "Secret") }},
+		{[]string{flux.GroupSuffix}, func(r *manifest.Resource) bool { return strings.HasSuffix(r.Group(), flux.GroupSuffix) }},
+	} {
+		if renderer.Index.MayHold(d, family.words...) {
+			for _, item := range renderer.Render(d).Items(family.words...) {
+				if family.has(item.Resource) {
+					objects = append(objects, &deploy.Object{Item: item, Deployment: d})
+				}
 			}
 		}
 	}
+	return objects
 }
 
 func isApplication(r *manifest.Resource) bool {
-	return r.Is("argoproj.io", "Application") || r.Is("argoproj.io", "ApplicationSet")
+	return r.Is(argocd.Group, "Application") || r.Is(argocd.Group, "ApplicationSet")
 }
 
-func (f *follower) plan(item render.Item) argocd.Result {
-	if !isApplication(item.Resource) {
-		return argocd.Result{}
-	}
-	return f.plans.Get(item.Resource, func() argocd.Result { return argocd.Plan(item.Resource, *f.repository) })
-}
-
-func (f *follower) followApplication(holder *Target, link *Link) {
-	planned := f.plan(link.Item)
-	link.Generated, link.Problems = planned.Generated, planned.Problems
-	for _, deployment := range planned.Deployments {
-		target := &Target{
-			Name:   deployment.Dir,
-			Path:   deployment.Dir,
-			Recipe: deployment.Recipe,
-			Deployer: &Deployer{Holder: holder, Item: link.Item, Field: deployment.Field, Name: deployment.Application, Sync: Sync{
-				Namespace: deployment.Namespace,
-				Options:   slices.Sorted(slices.Values(deployment.SyncOptions)),
-				IsLiteral: !deployment.Plugin,
-				LeftOut:   deployment.Partial,
-			}},
-		}
-		if release := deployment.Recipe.Helm; release != nil {
-			target.Name = cmp.Or(target.Name, release.Chart.Name, path.Base(release.Chart.Repository))
-		}
-		target = f.intern(target)
-		target.shapedBy = append(target.shapedBy, deployment.Reads...)
-		link.Targets = append(link.Targets, target)
+func (f *follower) learn(r *manifest.Resource) {
+	f.flux.Learn(r)
+	if cluster, ok := argocd.ClusterFromSecret(r); ok && !slices.ContainsFunc(f.argo.Clusters, func(known argocd.Cluster) bool { return known.Name == cluster.Name }) {
+		f.argo.Clusters = append(f.argo.Clusters, cluster)
 	}
 }
 
-// intern returns the one target for all the deployers that ask for the same thing.
-func (f *follower) intern(target *Target) *Target {
-	key := target.Key()
-	if known := f.byKey[key]; known != nil {
-		return known
+func (f *follower) plan(object *deploy.Object) Link {
+	switch r := object.Resource; {
+	case r.Is(argocd.Group, "Application"):
+		return Link{object, argocd.PlanApplication(r, f.argo)}
+	case r.Is(argocd.Group, "ApplicationSet"):
+		return Link{object, argocd.PlanSet(r, f.renderer.Expand(r, f.argo.Self, f.argo.Clusters), f.argo)}
 	}
-	item := target.Deployer.Item
-	target.Why = fmt.Sprintf("deployed by %s %s in %s", item.Kind, item.Name, target.Deployer.Holder.Name)
-	target.Inputs = f.index.inputs(target.Recipe)
-	f.byKey[key] = target
-	return target
+	return Link{object, flux.Plan(object, f.flux)}
 }
 
-// alive returns the seeds and all that they deploy, less the seeds that are
-// deployed in some way, and less what only these would deploy on their own.
-func alive(seeds []*Target) []*Target {
-	takenOver := map[string][]*Target{}
-	for _, target := range reach(seeds) {
-		if target.Deployer == nil {
-			continue
+// adopt gives a link's deployments their holder, and swaps them for the known ones that they equal.
+func (f *follower) adopt(link *Link) {
+	for i, d := range link.Deployments {
+		if d.Name, d.Origin.Holder = d.Path, link.Object; d.Path == "" {
+			d.Name = cmp.Or(d.Recipe.Helm.Chart.Name, path.Base(d.Recipe.Helm.Chart.Repository))
 		}
-		names := slices.Clone(target.shapedBy)
-		if target.IsBuilt() {
-			names = append(names, target.Path)
-		}
-		for _, input := range target.Inputs.Files {
-			if input.Role != kustomize.Settings {
-				names = append(names, input.Name)
+		resolveLocal(d)
+		key := d.Key()
+		if f.known[key] == nil {
+			isAgain := isRecursive(d)
+			if isAgain {
+				f.recursive++
 			}
+			if len(f.known) >= maxDeployments || isAgain && f.recursive > maxRecursive {
+				link.Deployments = link.Deployments[:i]
+				link.Problems = append(link.Problems, manifest.Problem{Severity: finding.Error, Rule: finding.Limit, Path: d.Origin.Field,
+					Message: fmt.Sprintf("Applications that deploy Applications were cut off here, at %d targets or %d that repeat a source above them", maxDeployments, maxRecursive)})
+				return
+			}
+			f.known[key] = d
 		}
-		for _, name := range names {
-			takenOver[name] = append(takenOver[name], target)
-		}
+		link.Deployments[i] = f.known[key]
 	}
-	var roots []*Target
-	for _, seed := range seeds {
-		if successors, isTaken := takenOver[seed.Path]; isTaken {
-			roots = append(roots, successors...)
-		} else {
-			roots = append(roots, seed)
-		}
-	}
-	return reach(roots)
 }
 
-// reach returns the targets and all that their links lead to, each once.
-func reach(targets []*Target) []*Target {
-	found := make([]*Target, 0, len(targets))
-	seen := make(map[*Target]bool, len(targets))
-	add := func(more []*Target) {
-		for _, target := range more {
-			if !seen[target] {
-				found, seen[target] = append(found, target), true
-			}
+// isRecursive reports whether a deployment comes, through any number of others, from a deployment of its own source.
+func isRecursive(d *deploy.Deployment) bool {
+	for above := d.Origin.Holder.Deployment; above.Origin != nil; above = above.Origin.Holder.Deployment {
+		if above.Name == d.Name {
+			return true
 		}
 	}
-	add(targets)
-	for i := 0; i < len(found); i++ {
-		for _, link := range found[i].Links {
-			add(link.Targets)
-		}
-	}
-	return found
+	return false
 }

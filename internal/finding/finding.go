@@ -56,6 +56,8 @@ type Finding struct {
 	Path     string    `json:"path,omitempty"`
 	Resource *Resource `json:"resource,omitempty"`
 	Targets  []string  `json:"targets"`
+	// Related holds the other ends of a fault between resources.
+	Related []Related `json:"related,omitempty"`
 	// Approximate marks a line that is only the nearest one that could be shown to matter.
 	Approximate bool `json:"approximate,omitempty"`
 	// Schema names the schema that gave the verdict.
@@ -67,6 +69,13 @@ type Finding struct {
 	NewIn []string `json:"newIn,omitempty"`
 	// Fingerprint identifies the finding across runs. Moving its line leaves it unchanged.
 	Fingerprint string `json:"fingerprint"`
+}
+
+// Related is a line that takes part in a finding, such as the policy that refuses a resource.
+type Related struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
 }
 
 // Sort orders findings by place, so that the same input gives the same bytes.

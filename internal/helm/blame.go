@@ -20,7 +20,7 @@ import (
 // the message is put together here from parts that are known to hold none.
 
 // templateError places an error of the engine on the innermost template that is in the repository.
-func (r *renderer) templateError(root *chart.Chart, err error) *Error {
+func (r *renderer) templateError(root *chart.Chart, err error) *manifest.Problem {
 	text := err.Error()
 	failure, innermost := broken("", ""), ""
 	for _, place := range regexp.MustCompile(`(?m)(?:^|\(|template: )([^\s(:][^\n(:]*):(\d+)(?::(\d+))?`).FindAllStringSubmatch(text, -1) {
@@ -46,14 +46,15 @@ func (r *renderer) templateError(root *chart.Chart, err error) *Error {
 			failure.Line, _ = strconv.Atoi(start[1])
 		}
 	case strings.HasPrefix(text, "execution error at"):
-		failure.Message, failure.NeedsValues = "the chart refuses its values", true
+		failure.Message, failure.Severity = "the chart refuses its values", unlessNeedsValues(true)
 		if written := r.asWritten(detail); written != "" {
 			failure.Message += ": " + oneLine(written)
 		}
 	case strings.Contains(text, "nested reference name") || strings.Contains(text, "exceeded maximum template depth"):
 		failure.Rule, failure.Message = finding.Limit, "the template includes itself without end"
 	default:
-		failure.Message, failure.NeedsValues = r.executionMessage(text)
+		message, needsValues := r.executionMessage(text)
+		failure.Message, failure.Severity = message, unlessNeedsValues(needsValues)
 	}
 	if innermost != "" {
 		failure.Message += " (in " + innermost + ")"
@@ -131,7 +132,7 @@ func (r *renderer) asWritten(said string) string {
 }
 
 // outputError places output that Helm cannot sort, since it is not YAML or not an object.
-func (r *renderer) outputError(rendered map[string]string, err error) *Error {
+func (r *renderer) outputError(rendered map[string]string, err error) *manifest.Problem {
 	var source string
 	for name := range rendered {
 		if strings.HasPrefix(err.Error(), "YAML parse error on "+name+": ") {

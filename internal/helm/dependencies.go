@@ -12,8 +12,10 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/ignore"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -38,6 +40,8 @@ func (r *renderer) addDependencies(c *chart.Chart, given map[string]any, open []
 			return r.chartError(c, at, fmt.Sprintf("the dependency %q is not in charts/", dependency.Name))
 		case !isLocked:
 			return r.chartError(c, at.Key("version"), fmt.Sprintf("the lock file has no %s %s; run helm dependency update", dependency.Name, dependency.Version))
+		case r.ignoresArchive(c, dependency.Name+"-"+version+".tgz"):
+			return r.chartError(c, at, fmt.Sprintf("%s hides the archive of %q in charts/, so Helm misses the dependency", ignore.HelmIgnore, dependency.Name))
 		case strings.HasPrefix(dependency.Repository, "file://"):
 			sub, err = r.localDependency(c, i, values, open)
 		case isSwitchedOff(dependency, values):
@@ -46,8 +50,8 @@ func (r *renderer) addDependencies(c *chart.Chart, given map[string]any, open []
 			sub, err = r.remoteDependency(dependencyRef(dependency, version))
 		default:
 			unknown := r.chartError(c, at.Key("repository"), fmt.Sprintf(
-				"the repository %q of %s is known only to a configured Helm; write its URL", dependency.Repository, dependency.Name))
-			unknown.Rule = finding.NotChecked
+				"the repository %q of %s is known only to a configured Helm; write its URL", fetch.Redact(dependency.Repository), dependency.Name))
+			unknown.Severity, unknown.Rule = finding.Notice, finding.NotChecked
 			return unknown
 		}
 		if err != nil {
@@ -61,6 +65,12 @@ func (r *renderer) addDependencies(c *chart.Chart, given map[string]any, open []
 		}
 	}
 	return nil
+}
+
+// ignoresArchive reports whether Helm would pass over an archive that it has just put in charts/.
+func (r *renderer) ignoresArchive(c *chart.Chart, name string) bool {
+	rules, err := r.ignoreRules(r.inRepository(c, ""))
+	return err == nil && (rules.Ignore("charts", entryInfo{isDir: true}) || rules.Ignore("charts/"+name, entryInfo{}))
 }
 
 func (r *renderer) localDependency(parent *chart.Chart, i int, values map[string]any, open []string) (*chart.Chart, error) {
@@ -148,13 +158,11 @@ func localFolder(home string, dependency *chart.Dependency) string {
 	return path.Join(home, folder)
 }
 
-// Info is what a chart's metadata says about the files and downloads it needs.
+// Info is what a chart's metadata says about the folders it needs.
 type Info struct {
 	Library bool
 	// Dirs holds the chart's folder and those of its file:// dependencies, transitively.
 	Dirs []string
-	// Remote lists dependencies that are not in charts/. Render leaves out those that values switch off.
-	Remote []remote.Ref
 }
 
 // Inspect reads only a chart's metadata. What is wrong with it is left for Render to report.
@@ -165,15 +173,9 @@ func Inspect(tree *repo.Tree, dir string) Info {
 		c := readMetadata(tree, home)
 		info.Library = info.Library || i == 0 && c.Metadata.Type == "library"
 		for _, dependency := range c.Metadata.Dependencies {
-			version, _ := lockedVersion(c, dependency)
-			ref, folder := dependencyRef(dependency, version), localFolder(home, dependency)
-			switch {
-			case strings.HasPrefix(dependency.Repository, "file://"):
-				if !slices.Contains(info.Dirs, folder) && !path.IsAbs(folder) && !repo.Under(folder, "..") && len(info.Dirs) < maxLocalCharts {
-					info.Dirs = append(info.Dirs, folder)
-				}
-			case isDownloadable(dependency) && !looksVendored(tree, home, dependency.Name) && !slices.Contains(info.Remote, ref):
-				info.Remote = append(info.Remote, ref)
+			folder := localFolder(home, dependency)
+			if strings.HasPrefix(dependency.Repository, "file://") && !slices.Contains(info.Dirs, folder) && !path.IsAbs(folder) && !repo.Under(folder, "..") && len(info.Dirs) < maxLocalCharts {
+				info.Dirs = append(info.Dirs, folder)
 			}
 		}
 	}
@@ -194,17 +196,6 @@ func readMetadata(tree *repo.Tree, dir string) *chart.Chart {
 	}
 	read(chartFileName, c.Metadata)
 	read("requirements.yaml", c.Metadata)
-	read("Chart.lock", &c.Lock)
-	read("requirements.lock", &c.Lock)
 	c.Metadata.Dependencies = slices.DeleteFunc(c.Metadata.Dependencies, func(dependency *chart.Dependency) bool { return dependency == nil })
 	return c
-}
-
-// looksVendored goes by the names in charts/, as opening the archives would not be cheap.
-func looksVendored(tree *repo.Tree, dir, name string) bool {
-	entries, _ := tree.List(path.Join(dir, "charts")) // without the folder there are none
-	return slices.ContainsFunc(entries, func(entry repo.Entry) bool {
-		version, isArchive := strings.CutPrefix(entry.Name, name+"-")
-		return entry.Name == name || isArchive && strings.IndexAny(strings.TrimPrefix(version, "v"), "0123456789") == 0
-	})
 }

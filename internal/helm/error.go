@@ -13,54 +13,28 @@ import (
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
-// Error is a chart that does not render.
-type Error struct {
-	// Rule is BuildFailed, Limit, OutsideRepository or, for what only a configured Helm could do, NotChecked.
-	Rule finding.Rule
-	// File is empty when the fault is in the recipe or in a downloaded chart.
-	File         string
-	Line, Column int
-	// Message is one line. It never quotes a value or rendered text, which may be a Secret's.
-	Message string
-	// ValuePath leads to the value at fault, if one is, from the top of the values.
-	ValuePath manifest.Path
-	// NeedsValues says that the chart may well render once it is given more values.
-	NeedsValues bool
-	cause       error
-}
-
-func (e *Error) Error() string { return e.Message }
-
-// Unwrap gives the tree's error, if there was one.
-func (e *Error) Unwrap() error { return e.cause }
-
-// broken blames the top of a file or, if file is empty, the recipe.
-func broken(file, format string, arguments ...any) *Error {
-	failure := &Error{Rule: finding.BuildFailed, File: file, Message: fmt.Sprintf(format, arguments...)}
+// broken blames the top of a file or, if file is empty, the recipe. Its message must be one line
+// that quotes no value and no rendered text, which may be a Secret's.
+func broken(file, format string, arguments ...any) *manifest.Problem {
+	failure := &manifest.Problem{Severity: finding.Error, Rule: finding.BuildFailed, Message: fmt.Sprintf(format, arguments...)}
 	if file != "" {
-		failure.Line = 1
+		failure.Place = finding.Place{File: file, Line: 1}
 	}
 	return failure
 }
 
 // unreadable explains an error of the tree.
 func unreadable(file string, err error) error {
-	pathErr, isTrees := errors.AsType[*fs.PathError](err)
-	if !isTrees {
+	if _, isTrees := errors.AsType[*fs.PathError](err); !isTrees {
 		return err
 	}
-	failure := broken(file, "cannot read %s: %v", pathErr.Path, pathErr.Err)
-	failure.cause = err
-	if errors.Is(err, repo.ErrOutside) {
-		failure.Rule = finding.OutsideRepository
-	} else if errors.Is(err, repo.ErrTooLarge) {
-		failure.Rule = finding.Limit
-	}
-	return failure
+	failure := repo.Problem("", err)
+	failure.Place, failure.Unfinished = broken(file, "").Place, repo.IsAbsent(err)
+	return &failure
 }
 
 // faultIn reports a fault in YAML text. what names the text where it has no file.
-func faultIn(file, what string, fault *manifest.Problem) *Error {
+func faultIn(file, what string, fault *manifest.Problem) *manifest.Problem {
 	failure := broken("", "line %d of %s: %s", fault.Line, what, fault.Message)
 	if file != "" {
 		failure.File, failure.Line, failure.Column, failure.Message = file, fault.Line, fault.Column, fault.Message
@@ -72,9 +46,9 @@ func faultIn(file, what string, fault *manifest.Problem) *Error {
 }
 
 // orAt gives an error that has no place that of another.
-func orAt(place *Error, err error) error {
-	if failure, ok := errors.AsType[*Error](err); ok && failure.File == "" {
-		failure.File, failure.Line, failure.Column = place.File, place.Line, place.Column
+func orAt(place *manifest.Problem, err error) error {
+	if failure, ok := errors.AsType[*manifest.Problem](err); ok && failure.File == "" {
+		failure.Place = place.Place
 	}
 	return err
 }
@@ -94,7 +68,7 @@ func (r *renderer) firstObject(file string) *manifest.Resource {
 }
 
 // errorAt blames a field of a YAML file, or the nearest parent that is there.
-func (r *renderer) errorAt(file string, field manifest.Path, message string) *Error {
+func (r *renderer) errorAt(file string, field manifest.Path, message string) *manifest.Problem {
 	failure := broken(file, "%s", message)
 	if object := r.firstObject(file); object != nil {
 		position := object.Locate(field, false)
@@ -104,7 +78,7 @@ func (r *renderer) errorAt(file string, field manifest.Path, message string) *Er
 }
 
 // chartError blames a field of a chart's metadata.
-func (r *renderer) chartError(c *chart.Chart, field manifest.Path, message string) *Error {
+func (r *renderer) chartError(c *chart.Chart, field manifest.Path, message string) *manifest.Problem {
 	file := r.inRepository(c, chartFileName)
 	if older := r.inRepository(c, "requirements.yaml"); field.HasPrefix(manifest.Keys("dependencies")) && r.Tree.IsFile(older) {
 		file = older
@@ -120,4 +94,12 @@ func oneLine(text string) string {
 		return string(runes[:limit]) + "…"
 	}
 	return string(runes)
+}
+
+// unlessNeedsValues makes it only a warning that a chart does not render, if more values may well help.
+func unlessNeedsValues(needsValues bool) finding.Severity {
+	if needsValues {
+		return finding.Warning
+	}
+	return finding.Error
 }

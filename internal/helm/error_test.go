@@ -7,9 +7,8 @@ import (
 	"testing"
 
 	"github.com/kubevet/kubevet/internal/finding"
-	"github.com/kubevet/kubevet/internal/helm"
+	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
-	"github.com/kubevet/kubevet/internal/repo"
 )
 
 func TestBrokenChartsAreBlamedOnALine(t *testing.T) {
@@ -94,21 +93,18 @@ func TestBrokenChartsAreBlamedOnALine(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := render(t, c.files, c.options)
-			failure, ok := errors.AsType[*helm.Error](err)
+			failure, ok := errors.AsType[*manifest.Problem](err)
 			if !ok {
-				t.Fatalf("got %v, want a *helm.Error", err)
+				t.Fatalf("got %v, want a *manifest.Problem", err)
 			}
 			if c.rule == "" {
 				c.rule = finding.BuildFailed
 			}
-			if fmt.Sprintf("%s:%d", failure.File, failure.Line) != c.at || !strings.Contains(failure.Message, c.says) || failure.Rule != c.rule || failure.NeedsValues != c.needsValues {
+			if fmt.Sprintf("%s:%d", failure.File, failure.Line) != c.at || !strings.Contains(failure.Message, c.says) || failure.Rule != c.rule || (failure.Severity == finding.Warning) != c.needsValues {
 				t.Errorf("got %#v\nwant %s at %s saying %q, NeedsValues %v", *failure, c.rule, c.at, c.says, c.needsValues)
 			}
 			if strings.Contains(failure.Message, password) || strings.Contains(failure.Message, "\n") {
 				t.Errorf("the message quotes a value or spans lines: %q", failure.Message)
-			}
-			if errors.Is(err, repo.ErrOutside) != (c.rule == finding.OutsideRepository) {
-				t.Errorf("errors.Is(%v, ErrOutside) is wrong", err)
 			}
 		})
 	}

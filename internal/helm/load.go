@@ -107,7 +107,9 @@ func (r *renderer) download(ref remote.Ref) (data []byte, fetched bool) {
 // count adds a file to the size of what was loaded. where is the place to blame.
 func (r *renderer) count(where string, data []byte) error {
 	if r.loadedBytes += len(data) + fileOverhead; r.loadedBytes > maxChartSize {
-		return &Error{Rule: finding.Limit, File: where, Line: 1, Message: fmt.Sprintf("the chart and its dependencies are larger than %d MiB", maxChartSize>>20)}
+		failure := broken(where, "the chart and its dependencies are larger than %d MiB", maxChartSize>>20)
+		failure.Rule = finding.Limit
+		return failure
 	}
 	return nil
 }
@@ -134,8 +136,8 @@ type entryInfo struct {
 
 func (e entryInfo) IsDir() bool { return e.isDir }
 
-// readFolder reads the files that Helm would, but through the tree.
-func (r *renderer) readFolder(dir string) ([]*archive.BufferedFile, error) {
+// ignoreRules reads a chart's .helmignore.
+func (r *renderer) ignoreRules(dir string) (*ignore.Rules, error) {
 	rules := ignore.Empty()
 	if name := path.Join(dir, ignore.HelmIgnore); r.Tree.IsFile(name) {
 		data, err := r.Tree.ReadFile(name)
@@ -147,6 +149,15 @@ func (r *renderer) readFolder(dir string) ([]*archive.BufferedFile, error) {
 		}
 	}
 	rules.AddDefaults()
+	return rules, nil
+}
+
+// readFolder reads the files that Helm would, but through the tree.
+func (r *renderer) readFolder(dir string) ([]*archive.BufferedFile, error) {
+	rules, err := r.ignoreRules(dir)
+	if err != nil {
+		return nil, err
+	}
 	var files []*archive.BufferedFile
 	var walk func(below string, open []string) error
 	walk = func(below string, open []string) error {
@@ -179,7 +190,7 @@ func (r *renderer) readFolder(dir string) ([]*archive.BufferedFile, error) {
 		}
 		return nil
 	}
-	err := walk("", nil)
+	err = walk("", nil)
 	return files, err
 }
 

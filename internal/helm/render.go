@@ -88,7 +88,8 @@ type chartFile struct {
 	text []byte
 }
 
-// Render renders one chart. Its error is an *Error, or wraps one from Env.Download.
+// Render renders one chart. Its error is a *manifest.Problem, or wraps one from Env.Download.
+// The problem is a warning if the chart may well render once it is given more values.
 func Render(helm recipe.Helm, env Env) (Output, error) {
 	r := &renderer{Env: env, recipe: helm, homes: map[*common.File]string{}, files: map[string]chartFile{}}
 	root, given, err := r.load()

@@ -225,9 +225,6 @@ func TestEveryDownloadIsAskedForAtOnce(t *testing.T) {
 	if !slices.Equal(source.asked, want) {
 		t.Errorf("asked for %v, want %v", source.asked, want)
 	}
-	if listed := helm.Inspect(tree, "app").Remote; len(listed) != 3 || !slices.Equal(listed[:2], want[1:]) {
-		t.Errorf("Inspect lists %v", listed)
-	}
 	source.holds = files{url: "a: {name: from-url}"}
 	for _, name := range []string{"a", "b"} {
 		source.holds[name] = archiveOf(t, name, files{"Chart.yaml": metadata(name), "values.yaml": "name: " + name, "ha.yaml": "name: ha",

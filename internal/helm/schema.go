@@ -77,7 +77,7 @@ func (r *renderer) checkSchema(c *chart.Chart, values map[string]any, prefix man
 		at = at.Key(key)
 	}
 	placed := r.valueError(c, at, fmt.Sprintf("%s %s (%s of %s)", cmp.Or(at.String(), "the values"), complaint, schemaFile, c.Name()))
-	placed.NeedsValues = isAbsence(first)
+	placed.Severity = unlessNeedsValues(isAbsence(first))
 	return placed
 }
 

@@ -193,12 +193,12 @@ func asMap(value any) map[string]any { return manifest.Get[map[string]any](value
 
 // valueError places a fault on the layer that set a value of chart c, or on the
 // one that comes nearest. at leads from the top chart's values.
-func (r *renderer) valueError(c *chart.Chart, at manifest.Path, message string) *Error {
-	best, bestSteps := &Error{Rule: finding.BuildFailed, Message: message, ValuePath: at}, -1
+func (r *renderer) valueError(c *chart.Chart, at manifest.Path, message string) *manifest.Problem {
+	best, bestSteps := &manifest.Problem{Severity: finding.Error, Rule: finding.BuildFailed, Message: message, Path: at}, -1
 	consider := func(file string, values any, skipped int) {
 		if _, steps := at[skipped:].Follow(values); skipped+steps > bestSteps && (steps > 0 || file != "") {
 			best, bestSteps = r.errorAt(file, at[skipped:], message), skipped+steps
-			best.ValuePath = at
+			best.Path = at
 		}
 	}
 	for _, layer := range slices.Backward(r.layers) {

@@ -30,7 +30,7 @@ type Output struct {
 
 // Build does what `kustomize build --enable-helm --load-restrictor
 // LoadRestrictionsNone` does, but reads only env's tree and downloads.
-// Its errors are of type *BuildError.
+// Its errors are of type *manifest.Problem.
 func Build(target recipe.Kustomize, env helm.Env) (Output, error) {
 	aside := new(schemaStore)
 	output, err := build(target, env, aside)

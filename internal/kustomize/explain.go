@@ -1,58 +1,66 @@
 package kustomize
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"regexp"
 	"strings"
 
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
-// BuildError is a failed build.
-type BuildError struct {
-	// Dir holds the kustomization that failed or, if that is remote, the last local one before it.
-	Dir string
-	// Detail is all that kustomize said about it. It may quote a Secret, so it
-	// serves to find the line at fault and must not be shown.
-	Detail string
-	Err    error
-}
-
-func (e *BuildError) Error() string { return e.Err.Error() }
-func (e *BuildError) Unwrap() error { return e.Err }
-
-// NeedsPlugin reports whether the build failed for want of a plugin.
-func (e *BuildError) NeedsPlugin() bool { return errors.Is(e.Err, errPlugin) }
-
-// explain cuts kustomize's error down to its cause. kustomize has no error
-// types: it wraps text once for each level, and pastes whole patches in.
-func (f *files) explain(err error) *BuildError {
-	if own, isOwn := errors.AsType[*BuildError](f.err); isOwn {
+// explain cuts kustomize's error down to its cause, and blames the kustomization that failed or, if that is
+// remote, the last local one before it. kustomize has no error types: it wraps text once for each level, and pastes whole patches in.
+func (f *files) explain(err error) *manifest.Problem {
+	if own, isOwn := errors.AsType[*manifest.Problem](f.err); isOwn {
 		return own
 	}
-	failure := &BuildError{Dir: f.recipe.Dir, Detail: err.Error(), Err: f.err}
+	dir, text := f.recipe.Dir, err.Error()
 	// Components quote the error that they pass on.
-	for strings.Contains(failure.Detail, `accumulateDirectory: "`) {
-		_, quoted, _ := strings.Cut(failure.Detail, `accumulateDirectory: "`)
-		failure.Detail = strings.NewReplacer(`\"`, `"`, `\n`, "\n", `\\`, `\`).Replace(strings.TrimSuffix(quoted, `"`))
+	for strings.Contains(text, `accumulateDirectory: "`) {
+		_, quoted, _ := strings.Cut(text, `accumulateDirectory: "`)
+		text = strings.NewReplacer(`\"`, `"`, `\n`, "\n", `\\`, `\`).Replace(strings.TrimSuffix(quoted, `"`))
 	}
-	levels := regexp.MustCompile(`(?:recursed accumulation of|couldn't make target for) path '(.*?)': `)
-	text := failure.Detail
-	for _, match := range levels.FindAllStringSubmatchIndex(text, -1) {
-		if dir := text[match[2]:match[3]]; repo.Under(dir, checkoutDir) {
-			failure.Dir = path.Clean("." + dir[len(checkoutDir):])
+	detail := text
+	for _, match := range levelPhrase.FindAllStringSubmatchIndex(text, -1) {
+		if level := text[match[2]:match[3]]; repo.Under(level, checkoutDir) {
+			dir = path.Clean("." + level[len(checkoutDir):])
 		}
-		failure.Detail = text[match[1]:]
+		detail = text[match[1]:]
 	}
-	switch {
-	case failure.Err != nil:
-	case len(f.output.Plugins) > 0 || strings.Contains(text, "external plugins disabled") || strings.Contains(text, "unable to find plugin root"):
-		failure.Err = errPlugin
-	default:
-		failure.Err = errors.New(brief(failure.Detail))
+	problem := f.problem(dir, cmp.Or(f.err, errors.New(brief(detail))))
+	if problem.Clue = detail; f.err == nil && (pluginPhrase.MatchString(text) || f.lacksResources && noTargetPhrase.MatchString(detail)) {
+		problem.Severity, problem.Rule, problem.Message = finding.Notice, finding.NotChecked, "it needs a kustomize plugin, which kubevet does not run"
 	}
-	return failure
+	return problem
+}
+
+// The phrases by which kustomize's errors are recognised.
+var (
+	levelPhrase  = regexp.MustCompile(`(?:recursed accumulation of|couldn't make target for) path '(.*?)': `)
+	pluginPhrase = regexp.MustCompile(`external plugins disabled|unable to find plugin root`)
+	// noTargetPhrase is said of a resource or a field that a plugin could have made.
+	noTargetPhrase = regexp.MustCompile(`no matches for|no resource matches|nothing selected by|does not exist; cannot merge|does not match a config|` +
+		`cannot be mapped to a field|is missing for replacement source|unable to find field|missing (path|value|key)|nonexistent key`)
+)
+
+// RefusesRepeatedKey reports whether a build failed on a key that is written twice.
+func RefusesRepeatedKey(problem manifest.Problem) bool {
+	return problem.Rule == finding.BuildFailed && strings.Contains(problem.Message, "already defined")
+}
+
+// problem blames the kustomization in dir for an error, unless the error has a place of its own.
+func (f *files) problem(dir string, err error) *manifest.Problem {
+	problem := repo.Problem("", err)
+	if own, isOwn := errors.AsType[*manifest.Problem](err); isOwn {
+		problem = *own
+	}
+	problem.File = cmp.Or(problem.File, FileIn(f.env.Tree, dir))
+	problem.Unfinished = problem.Unfinished || repo.IsAbsent(err)
+	return &problem
 }
 
 // brief keeps the words of an error and drops the content that it quotes.

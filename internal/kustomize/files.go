@@ -2,7 +2,6 @@ package kustomize
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"io/fs"
 	"net/http"
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
+	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/remote"
@@ -48,6 +48,8 @@ type files struct {
 	// open is the chain of kustomizations being built.
 	open   []level
 	output Output
+	// lacksResources says that a plugin was left out and nothing stands in for what it makes.
+	lacksResources bool
 	// err is the first failure of our own. kustomize would report it as a missing file.
 	err error
 }
@@ -112,7 +114,7 @@ func (f *files) read(name string) ([]byte, error) {
 	}
 	if IsFile(inside) {
 		if data, err = f.prepare(at, path.Dir(inside), data); err != nil {
-			return nil, f.fail(&BuildError{Dir: f.nearestLocalDir(), Err: err})
+			return nil, f.fail(f.problem(f.nearestLocalDir(), err))
 		}
 	}
 	return data, nil
@@ -120,7 +122,7 @@ func (f *files) read(name string) ([]byte, error) {
 
 // readEntry reads a file or URL that the kustomization in dir names.
 func (f *files) readEntry(at *mount, dir, entry string) ([]byte, error) {
-	if !isURL(entry) {
+	if !fetch.IsURL(entry) {
 		return at.tree.ReadFile(path.Join(dir, entry))
 	}
 	local, err := f.env.Download(remote.Ref{URL: entry, IsFile: true})
@@ -172,5 +174,3 @@ func (f *files) generateComponent(resources []byte) string {
 func relative(fromDir, to string) string {
 	return strings.Repeat("../", strings.Count(fromDir, "/")) + to[1:]
 }
-
-var errPlugin = errors.New("it needs a kustomize plugin, which kubevet does not run")

@@ -13,9 +13,11 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 
+	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
+	"github.com/kubevet/kubevet/internal/repo"
 )
 
 // chartEntry is one chart to inflate. kustomize would run a helm program for
@@ -66,16 +68,17 @@ func (c chartEntry) remote() recipe.Chart {
 	return chart
 }
 
-// ChartError is a failure of one of a kustomization's charts.
-type ChartError struct {
-	Chart string
-	// IsLocal says that the files which Err names are in the repository.
-	IsLocal bool
-	Err     error
+// chartProblem names the chart in its error. The error keeps its place only if that is in the repository.
+func chartProblem(name string, isLocal bool, err error) *manifest.Problem {
+	problem := repo.Problem("", err)
+	if own, isOwn := errors.AsType[*manifest.Problem](err); isOwn {
+		problem = *own
+	}
+	if problem.File == "" || !isLocal {
+		problem.Place, problem.Clue, problem.Message = finding.Place{}, name, "chart "+name+": "+problem.Message
+	}
+	return &problem
 }
-
-func (e *ChartError) Error() string { return fmt.Sprintf("chart %s: %v", e.Chart, e.Err) }
-func (e *ChartError) Unwrap() error { return e.Err }
 
 // inflate renders the chart for the kustomization in dir, as a file of resources.
 func (f *files) inflate(at *mount, dir string, chart chartEntry) ([]byte, error) {

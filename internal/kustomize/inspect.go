@@ -1,12 +1,14 @@
 package kustomize
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/remote"
 	"github.com/kubevet/kubevet/internal/repo"
@@ -31,9 +33,14 @@ const (
 	Data
 	// SecretData is a file that a Secret is made from.
 	SecretData
+	// Encrypted is a file that a plugin decrypts.
+	Encrypted
 	// Settings is a kustomization file itself.
 	Settings
 )
+
+// IsYAML reports whether a build parses the files of this role.
+func (r Role) IsYAML() bool { return r != Chart && r != Data && r != SecretData && r != Encrypted }
 
 // Input is a file or folder that a kustomization names. It need not exist.
 type Input struct {
@@ -52,6 +59,10 @@ type Info struct {
 	Remote []remote.Ref
 	// MayRead lists more names, files or folders, that could change the build.
 	MayRead []string
+	// IsIncomplete says that it may read files which only a build can tell.
+	IsIncomplete bool
+	// JoinsText says that a replacement sets a part of a value.
+	JoinsText bool
 	// Secrets holds the literals of its Secret generators.
 	Secrets []string
 }
@@ -91,21 +102,27 @@ func Inspect(tree *repo.Tree, file string, data []byte) Info {
 		in.addFiles(Patch, replacement.Path)
 	}
 	in.addPlugins(slices.Concat(k.Transformers, k.Validators))
+	joins := func(text []byte) bool { return bytes.Contains(text, []byte("delimiter")) }
+	in.JoinsText = joins(data) || slices.ContainsFunc(in.Inputs, func(input Input) bool {
+		if input.Role != Patch {
+			return false
+		}
+		text, _ := tree.ReadFile(input.Name) // the build reports it
+		return joins(text)
+	})
 	return in.Info
 }
 
-// inspectLoosely keeps the files of a kustomization with a slip in it from
+// inspectLoosely keeps the files of a kustomization with a mistake in it from
 // passing for loose manifests, and its bases for targets.
 func inspectLoosely(tree *repo.Tree, file string, data []byte) Info {
-	var info Info
+	info := Info{IsIncomplete: true}
 	for _, word := range strings.FieldsFunc(string(manifest.Text(data)), func(r rune) bool { return strings.ContainsRune(" \t\r\n[],\"'", r) }) {
 		info.IsComponent = info.IsComponent || word == types.ComponentKind
 		if name := path.Join(path.Dir(file), word); tree.IsFile(name) {
 			info.Inputs = append(info.Inputs, Input{Name: name, Entry: word, Role: Data})
 		} else if name != path.Dir(file) && FileIn(tree, name) != "" {
 			info.Inputs = append(info.Inputs, Input{Name: name, Entry: word, Role: Base})
-		} else if strings.HasPrefix(word, "../") {
-			info.MayRead = append(info.MayRead, name)
 		}
 	}
 	return info
@@ -127,7 +144,7 @@ func (in *inspection) name(entry string) string {
 func (in *inspection) addFiles(role Role, entries ...string) {
 	for _, entry := range entries {
 		switch {
-		case isURL(entry):
+		case fetch.IsURL(entry):
 			in.Remote = append(in.Remote, remote.Ref{URL: entry, IsFile: true})
 		case entry != "":
 			in.Inputs = append(in.Inputs, Input{Name: in.name(entry), Entry: entry, Role: role})
@@ -183,10 +200,8 @@ func (in *inspection) addPlugins(entries []string) {
 	for _, entry := range entries {
 		if !isInline(entry) {
 			in.addFilesOrBases(Patch, []string{entry})
-			if in.tree.IsDir(in.name(entry)) {
-				// Settings that another kustomization builds name files relative to this one.
-				in.MayRead = append(in.MayRead, in.dir)
-			}
+			// Settings that another kustomization builds can name any file.
+			in.IsIncomplete = in.IsIncomplete || in.tree.IsDir(in.name(entry)) || isRemote(in.tree, in.dir, entry)
 		}
 		for _, config := range pluginConfigs(in.tree, in.dir, entry) {
 			in.addPlugin(config)
@@ -199,6 +214,7 @@ func (in *inspection) addPlugin(config *manifest.Resource) {
 		in.addChart(chart)
 		return
 	}
+	in.addFiles(Encrypted, decodeKsops(config).inputs()...)
 	var fields builtinConfig
 	if !isBuiltin(config) || convert(config.Object, &fields) != nil {
 		return
@@ -214,11 +230,7 @@ func (in *inspection) addPlugin(config *manifest.Resource) {
 	in.addFiles(Patch, slices.DeleteFunc(append(fields.Paths, fields.Path), isInline)...)
 }
 
-func isURL(entry string) bool {
-	return strings.HasPrefix(entry, "https://") || strings.HasPrefix(entry, "http://")
-}
-
 // isRemote follows kustomize in trying an entry as a local file first.
 func isRemote(tree *repo.Tree, dir, entry string) bool {
-	return remote.IsRemote(entry) && (isURL(entry) || !tree.IsFile(path.Join(dir, entry)))
+	return remote.IsRemote(entry) && (fetch.IsURL(entry) || !tree.IsFile(path.Join(dir, entry)))
 }

@@ -3,7 +3,6 @@ package kustomize
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"path"
 	"slices"
 
@@ -46,7 +45,7 @@ func (f *files) prepare(at *mount, dir string, data []byte) ([]byte, error) {
 	k.HelmCharts = nil
 	var failures []error
 	for _, list := range []*[]string{&k.Generators, &k.Transformers, &k.Validators} {
-		*list = f.keepBuiltins(at, dir, *list, &charts)
+		*list = f.keepBuiltins(at, dir, *list, &charts, &k.SecretGenerator)
 	}
 	for _, list := range []*[]string{&k.Resources, &k.Components, &k.Generators, &k.Transformers, &k.Validators} {
 		*list = slices.Clone(*list)
@@ -67,11 +66,11 @@ func (f *files) prepare(at *mount, dir string, data []byte) ([]byte, error) {
 	for i, chart := range charts {
 		resources, err := f.inflate(at, dir, chart)
 		if err != nil {
-			failures = append(failures, &ChartError{Chart: chart.Name, IsLocal: at == f.mounts[0], Err: err})
+			failures = append(failures, chartProblem(chart.Name, at == f.mounts[0], err))
 		}
 		k.Components = slices.Insert(k.Components, i, relative(full, f.generateComponent(resources)))
 	}
-	if err := errors.Join(failures...); err != nil {
+	if err := cmp.Or(failures...); err != nil {
 		return nil, err
 	}
 	if isOverridden := isTop && hasOverrides(f.recipe.Overrides); !isOverridden && sameEntries(&before, k) {
@@ -116,8 +115,8 @@ func (f *files) lists(parent level, dir string) bool {
 
 func (f *files) nearestLocalDir() string { return f.open[len(f.open)-1].localDir }
 
-// keepBuiltins drops plugins that are programs, and moves chart generators to charts.
-func (f *files) keepBuiltins(at *mount, dir string, entries []string, charts *[]chartEntry) []string {
+// keepBuiltins drops plugins that are programs, and moves chart generators to charts and ksops generators to secrets.
+func (f *files) keepBuiltins(at *mount, dir string, entries []string, charts *[]chartEntry, secrets *[]types.SecretArgs) []string {
 	var kept []string
 	for _, entry := range entries {
 		configs := pluginConfigs(at.tree, dir, entry)
@@ -126,6 +125,8 @@ func (f *files) keepBuiltins(at *mount, dir string, entries []string, charts *[]
 			if chart, isChart := chartOf(config); isChart {
 				*charts = append(*charts, chart)
 			} else if !isBuiltin(config) {
+				standIns, isWhole := ksopsSecrets(at.tree, dir, config)
+				*secrets, f.lacksResources = append(*secrets, standIns...), f.lacksResources || !isWhole
 				f.output.Plugins = append(f.output.Plugins, config.Kind)
 			} else if inline, err := json.Marshal(config.Object); err == nil {
 				builtins = append(builtins, string(inline))

@@ -19,6 +19,8 @@ type Problem struct {
 	Clue string
 	// Schema names the schema that gave the verdict.
 	Schema string
+	// Related holds the other ends of a problem between resources.
+	Related []Reference
 	// Unfinished says that kubevet could not do its work, as when a download fails. The run exits with 2.
 	Unfinished bool
 }
@@ -29,4 +31,12 @@ func (p *Problem) Error() string { return p.Message }
 func (p Problem) In(file string) Problem {
 	p.File = file
 	return p
+}
+
+// Reference is a field of a resource in the named target, with what it has to do with a problem.
+type Reference struct {
+	Item    Item
+	Target  string
+	Path    Path
+	Message string
 }

@@ -21,6 +21,17 @@ type Resource struct {
 	node *yaml.Node
 }
 
+// Item is a rendered resource and what is known of its source.
+type Item struct {
+	*Resource
+	// File is the plain file that the resource was read from, in which case its positions are real.
+	File string
+	// Template is the Helm template that gave it, if that is in the repository.
+	Template string
+	// Repeated lists the keys that Helm printed twice.
+	Repeated []Problem
+}
+
 // NewResource wraps an object that has no source text.
 func NewResource(object map[string]any) *Resource {
 	return &Resource{
@@ -46,6 +57,21 @@ func (r *Resource) Is(group, kind string) bool { return r.Kind == kind && r.Grou
 // Annotation returns one annotation, or "".
 func (r *Resource) Annotation(key string) string {
 	return Get[string](r.Object, "metadata", "annotations", key)
+}
+
+// PodTemplate returns where a workload holds its pod's metadata and spec.
+func (r *Resource) PodTemplate() (path Path, isWorkload bool) {
+	switch r.Group() + "/" + r.Kind {
+	case "/Pod":
+		return nil, true
+	case "/PodTemplate":
+		return Keys("template"), true
+	case "/ReplicationController", "apps/Deployment", "apps/ReplicaSet", "apps/StatefulSet", "apps/DaemonSet", "batch/Job":
+		return Keys("spec", "template"), true
+	case "batch/CronJob":
+		return Keys("spec", "jobTemplate", "spec", "template"), true
+	}
+	return nil, false
 }
 
 // Node returns the resource as it was written, or nil.

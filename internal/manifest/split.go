@@ -69,3 +69,8 @@ func chunkEnd(text []byte) int {
 		}
 	}
 }
+
+// IsLFSPointer reports whether a file is only Git LFS's note of where its content is.
+func IsLFSPointer(data []byte) bool {
+	return bytes.HasPrefix(data, []byte("version https://git-lfs.github.com/spec/"))
+}

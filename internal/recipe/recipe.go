@@ -3,12 +3,31 @@
 // File and folder names are relative to the repository's root.
 package recipe
 
+import "encoding/json"
+
 // Recipe holds exactly one of Files, Kustomize and Helm.
 type Recipe struct {
 	// Files are plain manifests.
 	Files     []string   `json:"files,omitempty"`
 	Kustomize *Kustomize `json:"kustomize,omitempty"`
 	Helm      *Helm      `json:"helm,omitempty"`
+}
+
+// Key is equal for recipes that give the same render.
+func (r Recipe) Key() string {
+	key, _ := json.Marshal(r) // recipes hold nothing that could fail
+	return string(key)
+}
+
+// Tool is "kustomize", "helm" or "files".
+func (r Recipe) Tool() string {
+	switch {
+	case r.Kustomize != nil:
+		return "kustomize"
+	case r.Helm != nil:
+		return "helm"
+	}
+	return "files"
 }
 
 // Kustomize builds the kustomization in Dir.

@@ -1,56 +1,33 @@
-// Package render turns recipes into resources.
-//
-// Plain files are read in this process. Kustomize and Helm run in a pool of
-// worker processes, because a render that loops or eats memory cannot be
-// stopped in any other way. Workers hold no credentials and fetch nothing:
-// they say what they lack, the pool downloads it, and the render runs again.
 package render
 
 import (
-	"github.com/kubevet/kubevet/internal/finding"
+	"slices"
+	"sync"
+
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
-	"github.com/kubevet/kubevet/internal/remote"
+	"github.com/kubevet/kubevet/internal/secret"
 )
 
-// Item is a resource and what is known of its source.
-type Item struct {
-	*manifest.Resource
-	// File is the plain file that the resource was read from, in which case its positions are real.
-	File string
-	// Template is the Helm template that gave it, if that is in the repository.
-	Template string
-	// Repeated lists the keys that Helm printed twice.
-	Repeated []manifest.Problem
-}
+// documentsPerBatch lets one long file use every processor.
+const documentsPerBatch = 32
 
-// Fault is something wrong with a file as such.
-type Fault struct {
-	finding.Place
-	Rule    finding.Rule
-	Message string
-	Path    manifest.Path
-}
-
-// Batch is some of a target's resources.
-type Batch struct {
-	Items  []Item
-	Faults []Fault
-}
-
-// Output is a rendered target. It is shared, and must not be changed.
+// Output is a render. It is shared, and must not be changed.
 type Output struct {
-	// Batches yield the resources in order. Those of plain files parse their
-	// text on each call, so that a large repository is never in memory whole.
-	Batches []func() Batch
-	Failure *Failure
+	// Problems are those of a build. The problems of plain files come with their batches.
+	Problems []manifest.Problem
+	// Failed says that the build gave nothing, for a reason that is among the problems.
+	Failed bool
+	// Secrets holds the Secret values in the files that the build reads.
+	Secrets secret.Values
 	Trail
-	// plain holds the text behind the batches of plain files.
-	plain []plainFile
+	documents []*document
 }
 
-// Trail is what a render found out about its own inputs.
+// Trail is what a build found out about its own inputs.
 type Trail struct {
+	// Reads lists the files and folders that it looked for.
+	Reads []string
 	// LeftOut says what part of the render could not be done here.
 	LeftOut []string
 	// ValuesFiles, lowest precedence first, and Templates are those of its charts.
@@ -61,48 +38,66 @@ type Trail struct {
 	AbsentAPIs []string
 }
 
-// Items returns all the resources at once.
-func (o *Output) Items() []Item {
-	var items []Item
-	for _, batch := range parallel.Map(o.Batches, func(load func() Batch) Batch { return load() }) {
-		items = append(items, batch.Items...)
-	}
-	return items
+// Batch is some of a render's resources, and what is wrong with the text that they are in.
+type Batch struct {
+	Items    []manifest.Item
+	Problems []manifest.Problem
 }
 
-// Cause says why there is no output.
-type Cause uint8
+// document is a part of an output. Those of plain files have text, which is parsed when it is needed.
+type document struct {
+	text  []byte
+	parse func() Batch
+	once  sync.Once
+	kept  Batch
+}
 
-// The causes of a failure.
-const (
-	// Broken means the real renderer fails too.
-	Broken Cause = iota
-	// BadSource means one of its files is at fault as such, and it was not tried.
-	BadSource
-	// NeedsValues means a chart wants values that it was not given.
-	NeedsValues
-	// OverLimit means it took too much time, memory or input.
-	OverLimit
-	// Outside means it tried to read outside the repository.
-	Outside
-	// Unsupported means it cannot be rendered here by design.
-	Unsupported
-	// DownloadFailed means something remote should have been there and was not.
-	DownloadFailed
-	// Aborted means kubevet itself could not go on.
-	Aborted
-)
+func ready(batch Batch) *document { return &document{parse: func() Batch { return batch }} }
 
-// Failure is a render that gave nothing.
-type Failure struct {
-	Cause   Cause
-	Message string
-	// Place is where the fault is, as far as the renderer knew.
-	finding.Place
-	// ValuePath is the Helm value at fault, when its file is not known.
-	ValuePath manifest.Path
-	// Dir and Detail are those of a kustomize.BuildError.
-	Dir, Detail string
-	// Remote is the download that could not be had.
-	Remote remote.Ref
+func (d *document) keep() Batch {
+	d.once.Do(func() { d.kept = d.parse() })
+	return d.kept
+}
+
+// Of returns the output that consists of these resources.
+func Of(items []manifest.Item) *Output {
+	output := new(Output)
+	for i := range items {
+		output.documents = append(output.documents, ready(Batch{Items: items[i : i+1]}))
+	}
+	return output
+}
+
+// Batches yields the resources in order. Unless they are kept, each call
+// parses them anew, so that a large repository is never in memory whole.
+func (o *Output) Batches(keep bool) []func() Batch { return batches(o.documents, keep) }
+
+func batches(documents []*document, keep bool) []func() Batch {
+	var loads []func() Batch
+	for some := range slices.Chunk(documents, documentsPerBatch) {
+		loads = append(loads, func() (all Batch) {
+			for _, one := range some {
+				load := one.parse
+				if keep {
+					load = one.keep
+				}
+				batch := load()
+				all = Batch{append(all.Items, batch.Items...), append(all.Problems, batch.Problems...)}
+			}
+			return all
+		})
+	}
+	return loads
+}
+
+// Items returns the resources, and keeps them. It may leave out those that lack one of the words.
+func (o *Output) Items(words ...string) []manifest.Item {
+	wanted := slices.DeleteFunc(slices.Clone(o.documents), func(one *document) bool {
+		return one.text != nil && slices.ContainsFunc(words, func(word string) bool { return !manifest.MayHold(one.text, word) })
+	})
+	return slices.Concat(parallel.Map(batches(wanted, true), func(load func() Batch) []manifest.Item { return load().Items })...)
+}
+
+func failed(problem manifest.Problem) *Output {
+	return &Output{Problems: []manifest.Problem{problem}, Failed: true}
 }

@@ -6,17 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"time"
 
 	kjson "sigs.k8s.io/json"
 
+	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
-	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/remote"
 	"github.com/kubevet/kubevet/internal/repo"
 )
@@ -30,7 +29,7 @@ const (
 	requestsPerWorker = 4
 )
 
-// Pool renders kustomizations and charts. It is safe for concurrent use.
+// Pool runs jobs in worker processes. It is safe for concurrent use.
 type Pool struct {
 	store   *remote.Store
 	timeout time.Duration
@@ -41,7 +40,7 @@ type Pool struct {
 }
 
 type decoded struct {
-	items []Item
+	items []manifest.Item
 	fault *manifest.Problem
 }
 
@@ -54,9 +53,6 @@ func NewPool(store *remote.Store, timeout time.Duration) *Pool {
 	return pool
 }
 
-// Width is how many requests at once keep the workers busy while others download.
-func (p *Pool) Width() int { return requestsPerWorker * cap(p.idle) }
-
 // Close waits for the renders under way and stops the workers.
 func (p *Pool) Close() {
 	for range cap(p.idle) {
@@ -66,42 +62,54 @@ func (p *Pool) Close() {
 	}
 }
 
-// Request is one render.
-type Request struct {
-	Tree    *repo.Tree
-	Recipe  recipe.Recipe
-	Cluster recipe.Cluster
-	// Remote lists downloads that it is known to need, which spares it a false start.
-	Remote []remote.Ref
-	// Vet runs once those are there, and can call the render off.
-	Vet func() *Failure
-}
-
-// Render builds a kustomization or a chart.
-func (p *Pool) Render(ctx context.Context, request Request) *Output {
-	next := job{Recipe: request.Recipe, Cluster: request.Cluster, Downloads: map[remote.Ref]remote.Local{}}
-	wanted := request.Remote
+// build renders a kustomization or a chart. wanted lists downloads that it is known to need, which spares it a false start.
+func (p *Pool) build(ctx context.Context, tree *repo.Tree, next job, wanted []remote.Ref) *Output {
+	next.Downloads = map[remote.Ref]remote.Local{}
+	written := wanted
+	var reads []string
 	for round := range maxRounds {
-		if failure := p.download(ctx, wanted, next.Downloads); failure != nil {
-			if round > 0 && len(request.Remote) > 0 {
-				failure.Remote = request.Remote[0] // the one at fault is not written in the repository
+		if problem := p.download(ctx, wanted, next.Downloads); problem != nil {
+			if round > 0 && len(written) > 0 {
+				problem.Clue = clueTo(written[0]) // the one at fault is not written in the repository
 			}
-			return &Output{Failure: failure}
+			output := failed(*problem)
+			output.Reads = reads
+			return output
 		}
-		if round == 0 && request.Vet != nil {
-			if failure := request.Vet(); failure != nil {
-				return &Output{Failure: failure}
-			}
-		}
-		done := p.run(ctx, request.Tree, next)
-		if wanted = done.Wanted; len(wanted) == 0 {
-			return p.decode(done)
+		done := p.run(ctx, tree, next)
+		if wanted, reads = done.Wanted, done.Trail.Reads; len(wanted) == 0 {
+			output := p.decode(done)
+			output.Trail = done.Trail
+			return output
 		}
 	}
-	return &Output{Failure: &Failure{Cause: OverLimit, Message: fmt.Sprintf("remote bases are nested more than %d deep", maxRounds)}}
+	return failed(*overLimit("remote bases are nested more than %d deep", maxRounds))
 }
 
-func (p *Pool) download(ctx context.Context, refs []remote.Ref, into map[remote.Ref]remote.Local) *Failure {
+func (p *Pool) expand(ctx context.Context, tree *repo.Tree, request []byte) (expansion argocd.Expansion) {
+	done := p.run(ctx, tree, job{Set: request})
+	if done.Problem == nil && kjson.UnmarshalCaseSensitivePreserveInts(done.Objects[0], &expansion) != nil {
+		done.Problem = overLimit("a generated Application is nested too deeply to be read")
+	}
+	if done.Problem != nil {
+		done.Problem.Path = manifest.Keys("spec")
+		return argocd.Expansion{Problems: []manifest.Problem{*done.Problem}}
+	}
+	return expansion
+}
+
+func overLimit(format string, arguments ...any) *manifest.Problem {
+	return &manifest.Problem{Severity: finding.Error, Rule: finding.Limit, Message: fmt.Sprintf(format, arguments...)}
+}
+
+// unfinished is the problem of work that should have been done and was not.
+func unfinished(message string) *manifest.Problem {
+	return &manifest.Problem{Severity: finding.Notice, Rule: finding.NotChecked, Message: message, Unfinished: true}
+}
+
+func clueTo(ref remote.Ref) string { return ref.URL + ref.Chart.Name }
+
+func (p *Pool) download(ctx context.Context, refs []remote.Ref, into map[remote.Ref]remote.Local) *manifest.Problem {
 	type outcome struct {
 		local remote.Local
 		err   error
@@ -111,11 +119,10 @@ func (p *Pool) download(ctx context.Context, refs []remote.Ref, into map[remote.
 		return outcome{local, err}
 	})
 	for i, got := range outcomes {
-		switch {
-		case errors.Is(got.err, fetch.ErrOffline) || errors.Is(got.err, remote.ErrUnsupported):
-			return &Failure{Cause: Unsupported, Message: got.err.Error(), Remote: refs[i]}
-		case got.err != nil:
-			return &Failure{Cause: DownloadFailed, Message: got.err.Error(), Remote: refs[i]}
+		if got.err != nil {
+			problem := unfinished(got.err.Error())
+			problem.Clue, problem.Unfinished = clueTo(refs[i]), !errors.Is(got.err, fetch.ErrOffline) && !errors.Is(got.err, remote.ErrUnsupported)
+			return problem
 		}
 		into[refs[i]] = got.local
 	}
@@ -130,7 +137,7 @@ func (p *Pool) run(ctx context.Context, tree *repo.Tree, next job) result {
 		worker, err = startProcess()
 	}
 	if err != nil {
-		return result{Failure: &Failure{Cause: Aborted, Message: "cannot start a renderer: " + err.Error()}}
+		return result{Problem: unfinished("cannot start a renderer: " + err.Error())}
 	}
 	done, survived := worker.run(ctx, tree, next, p.timeout)
 	if !survived {
@@ -140,41 +147,36 @@ func (p *Pool) run(ctx context.Context, tree *repo.Tree, next job) result {
 }
 
 func (p *Pool) decode(done result) *Output {
-	output := &Output{Failure: done.Failure, Trail: done.Trail}
-	if done.Failure != nil {
-		return output
+	if done.Problem != nil {
+		return failed(*done.Problem)
 	}
-	var items []Item
+	var items []manifest.Item
 	for _, object := range done.Objects {
 		one := p.resources.Get(sha256.Sum256(object), func() decoded { return decodeObject(object) })
 		if one.fault != nil {
-			return &Output{Failure: &Failure{Cause: OverLimit, Message: one.fault.Message}}
+			return failed(*one.fault)
 		}
 		items = append(items, one.items...)
 	}
 	for _, document := range done.Documents {
 		one := p.resources.Get(sha256.Sum256(document.Text), func() decoded { return decodeDocument(document.Text) })
 		if one.fault != nil {
-			output.Failure = unreadableOutput(document, one.fault)
-			return output
+			return failed(unreadableOutput(document, one.fault))
 		}
 		for _, item := range one.items {
 			item.Template = document.Template
 			items = append(items, item)
 		}
 	}
-	for some := range slices.Chunk(items, documentsPerBatch) {
-		output.Batches = append(output.Batches, func() Batch { return Batch{Items: some} })
-	}
-	return output
+	return Of(items)
 }
 
 func decodeObject(data []byte) decoded {
 	var object map[string]any
 	if kjson.UnmarshalCaseSensitivePreserveInts(data, &object) != nil {
-		return decoded{fault: &manifest.Problem{Message: "a rendered resource is nested too deeply to be read"}}
+		return decoded{fault: overLimit("a rendered resource is nested too deeply to be read")}
 	}
-	return decoded{items: []Item{{Resource: manifest.NewResource(object)}}}
+	return decoded{items: []manifest.Item{{Resource: manifest.NewResource(object)}}}
 }
 
 func decodeDocument(text []byte) decoded {
@@ -185,7 +187,7 @@ func decodeDocument(text []byte) decoded {
 		}
 		resources := document.Resources()
 		for _, resource := range resources {
-			item := Item{Resource: resource}
+			item := manifest.Item{Resource: resource}
 			if len(resources) == 1 {
 				item.Repeated = document.Repeated
 			}
@@ -195,11 +197,10 @@ func decodeDocument(text []byte) decoded {
 	return one
 }
 
-func unreadableOutput(document helm.Document, fault *manifest.Problem) *Failure {
-	failure := &Failure{Message: fmt.Sprintf("the output of %s cannot be read: %s", document.Source, fault.Message)}
-	failure.File = document.Template
+func unreadableOutput(document helm.Document, fault *manifest.Problem) manifest.Problem {
+	problem := manifest.Problem{Severity: finding.Error, Rule: finding.BuildFailed, Message: fmt.Sprintf("the output of %s cannot be read: %s", document.Source, fault.Message)}
 	if fault.Rule == finding.Limit {
-		failure.Cause = OverLimit
+		problem.Rule = finding.Limit
 	}
-	return failure
+	return problem.In(document.Template)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/gob"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"time"
@@ -56,18 +55,17 @@ func (p *process) run(ctx context.Context, tree *repo.Tree, next job, timeout ti
 		return done, true
 	}
 	p.stop()
-	failure := &Failure{Cause: OverLimit}
 	switch {
 	case ctx.Err() != nil:
-		failure.Cause, failure.Message = Aborted, "interrupted"
+		done.Problem = unfinished("interrupted")
 	case limited.Err() != nil:
-		failure.Message = fmt.Sprintf("the render was stopped after %s; if it needs longer, raise render-timeout", timeout)
+		done.Problem = overLimit("the render was stopped after %s; if it needs longer, raise render-timeout", timeout)
 	case p.command.ProcessState.ExitCode() == exitOutOfMemory:
-		failure.Message = fmt.Sprintf("the render was stopped at %d MiB of memory", maxHeap>>20)
+		done.Problem = overLimit("the render was stopped at %d MiB of memory", maxHeap>>20)
 	default:
-		failure.Message = "the renderer died, most likely of endless recursion or for lack of memory"
+		done.Problem = overLimit("the renderer died, most likely of endless recursion or for lack of memory")
 	}
-	return result{Failure: failure}, false
+	return result{Problem: done.Problem}, false
 }
 
 // kill fails only for a process that is already gone.

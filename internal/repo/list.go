@@ -81,6 +81,9 @@ func (t *Tree) entries(dir string) ([]Entry, error) {
 // editedKind gives the type of a name that edits touch. As in git, a folder left empty is gone.
 func (t *Tree) editedKind(name string) (kind fs.FileMode, exists bool) {
 	if edit, isEdited := t.edits[name]; isEdited && !edit.Deleted {
+		if edit.Absent != "" {
+			return absentType, true
+		}
 		if edit.IsLink {
 			return fs.ModeSymlink, true
 		}

@@ -4,6 +4,7 @@
 package repo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -33,6 +34,8 @@ const (
 	peekBytes = 64 << 10
 	// Most files are wanted twice, to sort them and to check them. This much is kept in between.
 	keptBytes = 64 << 20
+	// absentType is the type under which a folder lists what is not checked out.
+	absentType = fs.ModeIrregular
 )
 
 // disk caches what was read from the root, for every view.
@@ -73,6 +76,8 @@ type Edit struct {
 	Data    []byte
 	IsLink  bool
 	Deleted bool
+	// Absent says why a file or folder of the repository is not checked out.
+	Absent string
 }
 
 // Edits maps a file's name to its replacement.
@@ -94,6 +99,8 @@ type Tree struct {
 	// merged caches the listings of those folders.
 	merged *sync.Map
 	disk   *disk
+	// reads, if not nil, collects the names that were looked up.
+	reads map[string]bool
 }
 
 // Open returns the tree under root, an absolute path free of symbolic links.
@@ -123,6 +130,20 @@ func (t *Tree) With(edits Edits) *Tree {
 	return view
 }
 
+// Recording returns a view that adds to reads each file and folder that it is asked for,
+// found or not, and each link on the way. It is not safe for concurrent use.
+func (t *Tree) Recording(reads map[string]bool) *Tree {
+	view := *t
+	view.reads = reads
+	return &view
+}
+
+func (t *Tree) record(dir, name string) {
+	if t.reads != nil {
+		t.reads[path.Join(dir, name)] = true
+	}
+}
+
 // Resolve follows symbolic links and returns the real name and its type.
 func (t *Tree) Resolve(name string) (string, fs.FileMode, error) {
 	resolved, kind, err := t.resolve(name)
@@ -144,6 +165,7 @@ func (t *Tree) resolve(name string) (string, fs.FileMode, error) {
 		case part == "" || part == ".":
 			continue
 		case !kind.IsDir():
+			t.record(at, "")
 			return "", 0, fs.ErrNotExist
 		case part == ".." && at == ".":
 			return "", 0, ErrOutside
@@ -156,12 +178,15 @@ func (t *Tree) resolve(name string) (string, fs.FileMode, error) {
 			return "", 0, err
 		}
 		i, found := slices.BinarySearchFunc(entries, part, byName)
-		if !found {
+		if found && entries[i].Type&(fs.ModeSymlink|absentType) == 0 {
+			at, kind = join(at, part), entries[i].Type
+			continue
+		}
+		if t.record(at, part); !found {
 			return "", 0, fs.ErrNotExist
 		}
-		if entries[i].Type&fs.ModeSymlink == 0 {
-			at, kind = step(name, at, part), entries[i].Type
-			continue
+		if entries[i].Type == absentType {
+			return "", 0, &AbsentError{join(at, part), cmp.Or(t.edits[join(at, part)].Absent, ErrNotRegular.Error())}
 		}
 		if links++; links > maxLinks {
 			return "", 0, ErrLinkLoop
@@ -175,6 +200,7 @@ func (t *Tree) resolve(name string) (string, fs.FileMode, error) {
 		}
 		rest = destination + "/" + rest
 	}
+	t.record(at, "")
 	return at, kind, nil
 }
 
@@ -210,7 +236,7 @@ func (t *Tree) ReadFile(name string) ([]byte, error) {
 }
 
 func (t *Tree) read(name string) ([]byte, error) {
-	if data, isKept := t.disk.recall(name); isKept && t.edits == nil {
+	if data, isKept := t.disk.recall(name); isKept && t.edits == nil && t.reads == nil {
 		return data, nil
 	}
 	resolved, kind, err := t.resolve(name)
@@ -267,14 +293,6 @@ func cause(err error) error {
 		return pathErr.Err
 	}
 	return err
-}
-
-// step is join, but takes the result from whole if that starts with it, as it does when no link was passed.
-func step(whole, dir, name string) string {
-	if end := len(dir) + 1 + len(name); end <= len(whole) && whole[:len(dir)] == dir && whole[len(dir)] == '/' && whole[len(dir)+1:end] == name && dir != "." {
-		return whole[:end]
-	}
-	return join(dir, name)
 }
 
 func join(dir, name string) string {

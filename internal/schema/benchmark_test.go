@@ -38,7 +38,7 @@ func BenchmarkIndexFile(b *testing.B) {
 
 func BenchmarkExport(b *testing.B) {
 	definitions := schema.IndexFile("crds.yaml", bundle(b))
-	catalog := validatetest.CatalogWithPins(b).WithRepository(func() (deployed, other []*schema.Definition) { return definitions, nil })
+	catalog := validatetest.CatalogWithPins(b).WithRepository(schema.Repository{Deployed: func(schema.Kind) []*schema.Definition { return definitions }})
 	for b.Loop() {
 		if drift, err := catalog.Export(b.Context(), schema.ExportOptions{Out: b.TempDir()}); err != nil || len(drift.Added) < 2*bundleSize {
 			b.Fatalf("added %d files: %v", len(drift.Added), err)

@@ -36,7 +36,7 @@ type Options struct {
 // Catalog knows every source of schemas.
 type Catalog struct {
 	*sources
-	repository func() (deployed, other []*Definition)
+	repository Repository
 	found      parallel.Memo[Kind, loaded[[]*Schema]]
 }
 
@@ -79,7 +79,7 @@ func Open(ctx context.Context, options Options) (*Catalog, error) {
 		s.given = append(s.given, load)
 		start(s, load)
 	}
-	return &Catalog{sources: s, repository: func() (_, _ []*Definition) { return nil, nil }}, nil
+	return &Catalog{sources: s}, nil
 }
 
 // start runs a load, which must remember its result, in the background.
@@ -101,11 +101,20 @@ func (c *Catalog) Wait() error {
 	return errors.Join(failures...)
 }
 
-// WithRepository returns a view that also knows a repository's CRDs: those that
-// its targets deploy, and those in other files. It calls load at most once,
-// when a kind that is not built in is first looked up.
-func (c *Catalog) WithRepository(load func() (deployed, other []*Definition)) *Catalog {
-	return &Catalog{sources: c.sources, repository: sync.OnceValues(load)}
+// Repository gives the CRDs in a repository that may define a kind, or for the zero Kind all of them.
+// Deployed gives those that go to the cluster at hand, and Other the rest. Either may be nil.
+type Repository struct{ Deployed, Other func(Kind) []*Definition }
+
+func definitionsIn(find func(Kind) []*Definition, kind Kind) []*Definition {
+	if find == nil {
+		return nil
+	}
+	return find(kind)
+}
+
+// WithRepository returns a view that also knows a repository's CRDs. It asks for them only when a kind is not built in.
+func (c *Catalog) WithRepository(repository Repository) *Catalog {
+	return &Catalog{sources: c.sources, repository: repository}
 }
 
 // Release returns the pinned Kubernetes version.

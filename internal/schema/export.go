@@ -87,7 +87,7 @@ func (c *Catalog) gather(ctx context.Context, e *export) error {
 		errs = append(errs, err, e.addDefinitions(live))
 	}
 	// Among the repository's files, one that does not parse is a template, and defines nothing.
-	deployed, other := c.repository()
+	deployed, other := definitionsIn(c.repository.Deployed, Kind{}), definitionsIn(c.repository.Other, Kind{})
 	_ = e.addDefinitions(deployed)
 	for _, load := range c.given {
 		given, _ := load() // Wait has reported any error

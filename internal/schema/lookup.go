@@ -30,13 +30,16 @@ func (c *Catalog) search(ctx context.Context, kubernetes *api, kind Kind) ([]*Sc
 	if kubernetes.governs(kind) {
 		return nil, nil
 	}
-	deployed, other := c.repository()
 	for _, tier := range []func() ([]*Schema, error){
-		func() ([]*Schema, error) { return c.usableSchemasIn(deployed, kind), nil },
+		func() ([]*Schema, error) {
+			return c.usableSchemasIn(definitionsIn(c.repository.Deployed, kind), kind), nil
+		},
 		func() ([]*Schema, error) { return c.inSources(kind) },
 		func() ([]*Schema, error) { return inLocations(ctx, c.local, kind) },
 		func() ([]*Schema, error) { return c.inBundles(kind) },
-		func() ([]*Schema, error) { return c.usableSchemasIn(other, kind), nil },
+		func() ([]*Schema, error) {
+			return c.usableSchemasIn(definitionsIn(c.repository.Other, kind), kind), nil
+		},
 		func() ([]*Schema, error) { return inLocations(ctx, c.remote, kind) },
 	} {
 		if schemas, err := tier(); len(schemas) > 0 || err != nil {
@@ -122,8 +125,7 @@ func (s *sources) inBundles(kind Kind) ([]*Schema, error) {
 // from every source that can be listed. It explains a Lookup that found nothing.
 func (c *Catalog) Resembling(ctx context.Context, missed Kind, sameTarget []*Definition, resembles func(group, kind string) bool) []Kind {
 	kinds, _ := c.BuiltInKinds() // Lookup has reported any error here
-	deployed, other := c.repository()
-	definitions := slices.Concat(sameTarget, deployed, other)
+	definitions := slices.Concat(sameTarget, definitionsIn(c.repository.Deployed, missed), definitionsIn(c.repository.Other, missed))
 	for _, load := range c.given {
 		if given, err := load(); err == nil && given.api != nil {
 			kinds = append(kinds, given.api.sortedKinds()...)

@@ -69,7 +69,7 @@ func (s *subject) inquire(question Question, answer *Answer) *inquiry {
 	if q.text != "" {
 		q.candidates = s.candidates(q)
 	}
-	if isOnly := len(q.candidates) == 1 && !s.target.Inputs.UsesHelm; (isOnly || q.IsMinor && len(q.candidates) > 0) && q.candidates[0].score >= fitsField {
+	if isOnly := len(q.candidates) == 1 && !s.inputs.UsesHelm; (isOnly || q.IsMinor && len(q.candidates) > 0) && q.candidates[0].score >= fitsField {
 		q.settled = &q.candidates[0]
 	}
 	return q
@@ -295,7 +295,7 @@ func (s *subject) container(q *inquiry) *candidate {
 		found[i].order *= -1 // the layer that made it, not one that added to it
 	}
 	rank(found)
-	if len(found) == 0 || found[0].score < 0 || found[0].score == 0 && s.target.Inputs.UsesHelm {
+	if len(found) == 0 || found[0].score < 0 || found[0].score == 0 && s.inputs.UsesHelm {
 		return nil
 	}
 	return &found[0]

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -27,7 +27,7 @@ func (s *subject) place(c candidate) Answer {
 	if c.file != recipeFile {
 		return Answer{Place: finding.Place{File: c.file, Line: c.Line, Column: c.Column}}
 	}
-	return s.inDeployer(s.target.Deployer, c.spot.path(), c.needle, c.Position == c.spot.keyAt && c.spot.step.Key == c.needle)
+	return s.inOrigin(s.target.Origin, c.spot.path(), c.needle, c.Position == c.spot.keyAt && c.spot.step.Key == c.needle)
 }
 
 func (s *subject) nearest(q *inquiry) Answer {
@@ -60,8 +60,8 @@ func (s *subject) nearest(q *inquiry) Answer {
 
 // entrance is the line by which unknown content comes into the target, or else the target's own start.
 func (s *subject) entrance() Answer {
-	if len(s.target.Inputs.Remote) > 0 {
-		if c, found := s.naming(s.target.Inputs.Remote[0]); found {
+	if len(s.inputs.Remote) > 0 {
+		if c, found := s.naming(s.inputs.Remote[0].URL + s.inputs.Remote[0].Chart.Name); found {
 			return s.place(c)
 		}
 	}
@@ -69,31 +69,31 @@ func (s *subject) entrance() Answer {
 }
 
 // Start returns the place that stands for a whole target.
-func (t *Tracer) Start(target *discover.Target) Answer {
+func (t *Tracer) Start(target *deploy.Deployment) Answer {
 	file := target.Path
 	switch {
-	case target.Recipe.Kustomize != nil && kustomize.FileIn(t.Index.Tree, target.Path) != "":
-		file = kustomize.FileIn(t.Index.Tree, target.Path)
-	case target.Deployer != nil:
-		return t.field(target.Deployer.Holder, Question{Item: target.Deployer.Item, Path: target.Deployer.Field, IsMinor: true})
+	case target.Recipe.Kustomize != nil && kustomize.FileIn(t.index.Tree, target.Path) != "":
+		file = kustomize.FileIn(t.index.Tree, target.Path)
+	case target.Origin != nil:
+		return t.Origin(target)
 	case target.Recipe.Helm != nil:
 		file = strings.TrimPrefix(target.Path+"/Chart.yaml", "./")
 	}
 	return Answer{Place: finding.Place{File: file, Line: 1}}
 }
 
-// inDeployer finds the line of an Application behind one of its overrides. The
+// inOrigin finds the line of an Application behind one of its overrides. The
 // override has the path given, which ends as the Application's does but starts otherwise.
-func (t *Tracer) inDeployer(deployer *discover.Deployer, path manifest.Path, text string, isKey bool) Answer {
-	holder := t.subject(deployer.Holder)
-	near := &inquiry{Question: Question{Item: deployer.Item}, at: path}
-	field := t.field(deployer.Holder, Question{Item: deployer.Item, Path: deployer.Field, IsMinor: true})
+func (t *Tracer) inOrigin(origin *deploy.Origin, path manifest.Path, text string, isKey bool) Answer {
+	holder := t.subject(origin.Holder.Deployment)
+	near := &inquiry{Question: Question{Item: origin.Holder.Item}, at: path}
+	field := t.originField(origin)
 	var found []candidate
 	for order, at := range holder.spots(mentioning(text)) {
 		score := near.nearness(at.path())
 		var c candidate
 		switch {
-		case at.role == kustomize.Manifests && at.kind != "" && (at.kind != deployer.Item.Kind || !strings.Contains(deployer.Item.Name, at.name)):
+		case at.role == kustomize.Manifests && at.kind != "" && (at.kind != origin.Holder.Item.Kind || !strings.Contains(origin.Holder.Item.Name, at.name)):
 			continue
 		case isKey && at.step.Key == text:
 			c = at.asKey(text, fitsField+score)

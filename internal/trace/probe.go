@@ -13,7 +13,6 @@ import (
 
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
-	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
@@ -94,20 +93,20 @@ func (p *prober) try(marks []*mark) []*mark {
 	if len(unplaced) == len(marks) {
 		return marks
 	}
-	output := p.Rerender(p.target, edited, edits)
-	if output.Failure != nil {
+	output := p.variant(p.target, edited, edits)
+	if output.Failed {
 		if len(marks) == 1 {
 			return marks
 		}
 		return slices.Concat(p.try(marks[:len(marks)/2]), p.try(marks[len(marks)/2:]))
 	}
-	byIdentity := map[string][]render.Item{}
+	byIdentity := map[string][]manifest.Item{}
 	for _, item := range output.Items() {
 		byIdentity[identity(item)] = append(byIdentity[identity(item)], item)
 	}
 	for _, m := range marks {
 		for _, q := range m.askers {
-			if slices.ContainsFunc(byIdentity[identity(q.Item)], func(item render.Item) bool { return q.shows(q.Item.Object, item.Object, q.at, m.sign) }) {
+			if slices.ContainsFunc(byIdentity[identity(q.Item)], func(item manifest.Item) bool { return q.shows(q.Item.Object, item.Object, q.at, m.sign) }) {
 				q.settled = &m.candidate
 			}
 		}
@@ -166,7 +165,7 @@ func (m *mark) writeInto(lines [][]byte) bool {
 var signsAndHash = regexp.MustCompile(`zq\d+z|-[a-z0-9]{10}$`)
 
 // identity is the same for a resource with and without marks, which may also change a generated name's hash.
-func identity(item render.Item) string {
+func identity(item manifest.Item) string {
 	return signsAndHash.ReplaceAllString(item.Kind+"/"+item.Name, "")
 }
 

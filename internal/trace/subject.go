@@ -7,7 +7,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/render"
 )
@@ -19,7 +20,8 @@ const recipeFile = "\x00recipe"
 // subject is a rendered target and its sources.
 type subject struct {
 	*Tracer
-	target *discover.Target
+	target *deploy.Deployment
+	inputs inputs.Inputs
 	trail  render.Trail
 	// layers are in the order in which they take effect.
 	layers     []layer
@@ -31,25 +33,25 @@ type layer struct {
 	sections []*section
 }
 
-func (t *Tracer) subject(target *discover.Target) *subject {
-	s := &subject{Tracer: t, target: target}
+func (t *Tracer) subject(target *deploy.Deployment) *subject {
+	s := &subject{Tracer: t, target: target, inputs: t.index.Of(target)}
 	if target.IsBuilt() {
-		s.trail = t.Output(target).Trail
+		s.trail = t.output(target).Trail
 	}
-	inputs := target.Inputs.Files
+	files := s.inputs.Files
 	for _, name := range slices.Backward(s.trail.ValuesFiles) {
-		if values := (kustomize.Input{Name: name, Role: kustomize.Values}); !slices.ContainsFunc(inputs, func(in kustomize.Input) bool { return in.Name == name }) {
-			inputs = slices.Concat([]kustomize.Input{values}, inputs)
+		if values := (kustomize.Input{Name: name, Role: kustomize.Values}); !slices.ContainsFunc(files, func(in kustomize.Input) bool { return in.Name == name }) {
+			files = slices.Concat([]kustomize.Input{values}, files)
 		}
 	}
-	for _, input := range inputs {
+	for _, input := range files {
 		one := layer{Input: input}
-		if input.Role != kustomize.Chart && input.Role != kustomize.Data && input.Role != kustomize.SecretData {
+		if input.Role.IsYAML() {
 			one.sections = t.sections(input.Name, input.Role)
 		}
 		s.layers = append(s.layers, one)
 	}
-	if target.Deployer != nil && target.IsBuilt() {
+	if target.Origin != nil && target.IsBuilt() {
 		s.recipeText, _ = yaml.Marshal(target.Recipe) // recipes hold nothing that could fail
 		s.layers = append(s.layers, layer{
 			Input:    kustomize.Input{Name: recipeFile, Role: kustomize.Values},
@@ -63,7 +65,7 @@ func (s *subject) text(file string) []byte {
 	if file == recipeFile {
 		return s.recipeText
 	}
-	return s.Index.Text(file)
+	return s.index.Text(file)
 }
 
 // spots yields, with its layer's number, each spot of the sections that pass the test.

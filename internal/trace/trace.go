@@ -9,8 +9,11 @@
 package trace
 
 import (
-	"github.com/kubevet/kubevet/internal/discover"
+	"sync"
+
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -20,18 +23,30 @@ import (
 
 // Tracer traces fields in one tree. It is safe for concurrent use.
 type Tracer struct {
-	Index *discover.Index
-	// Output gives a target's untouched render.
-	Output func(*discover.Target) *render.Output
-	// Rerender renders a target with another recipe, or with edited files.
-	Rerender func(*discover.Target, recipe.Recipe, repo.Edits) *render.Output
+	index       *inputs.Index
+	deployments func() map[string]*deploy.Deployment
+	output      func(*deploy.Deployment) *render.Output
+	variant     func(*deploy.Deployment, recipe.Recipe, repo.Edits) *render.Output
 
-	files parallel.Memo[fileKey, []*section]
+	files      parallel.Memo[fileKey, []*section]
+	references parallel.Memo[referenceKey, Answer]
+}
+
+// New returns a tracer for a tree's deployments. output gives the untouched render of one, and variant a render with another recipe or with edited files.
+func New(index *inputs.Index, deployments []*deploy.Deployment, output func(*deploy.Deployment) *render.Output,
+	variant func(*deploy.Deployment, recipe.Recipe, repo.Edits) *render.Output) *Tracer {
+	return &Tracer{index: index, output: output, variant: variant, deployments: sync.OnceValue(func() map[string]*deploy.Deployment {
+		byName := map[string]*deploy.Deployment{}
+		for _, d := range deployments {
+			byName[d.Name] = d
+		}
+		return byName
+	})}
 }
 
 // Question asks where a field of a resource was written.
 type Question struct {
-	Item render.Item
+	Item manifest.Item
 	// Path may lead to a field that is absent.
 	Path manifest.Path
 	// AtKey asks for the key rather than the value.
@@ -49,13 +64,13 @@ type Answer struct {
 }
 
 // Fields answers questions about one target's resources.
-func (t *Tracer) Fields(target *discover.Target, questions []Question) []Answer {
+func (t *Tracer) Fields(target *deploy.Deployment, questions []Question) []Answer {
 	answers := make([]Answer, len(questions))
 	var rendered *subject
 	var open []*inquiry
 	for i, question := range questions {
-		if deployer := target.Deployer; deployer != nil && asksForDestination(question) {
-			answers[i] = t.inDeployer(deployer, manifest.Keys("namespace"), deployer.Namespace, false)
+		if target.Origin != nil && asksForDestination(question) {
+			answers[i] = t.inOrigin(target.Origin, manifest.Keys("namespace"), target.Namespace, false)
 			continue
 		}
 		if question.Item.File != "" {
@@ -77,11 +92,30 @@ func (t *Tracer) Fields(target *discover.Target, questions []Question) []Answer 
 	return answers
 }
 
-// asksForDestination reports whether the namespace at fault is the deployer's and not the resource's.
+// asksForDestination reports whether the namespace at fault is the destination's and not the resource's.
 func asksForDestination(q Question) bool {
 	return q.Item.Namespace == "" && q.Path.HasPrefix(manifest.Keys("metadata", "namespace"))
 }
 
-func (t *Tracer) field(target *discover.Target, question Question) Answer {
+func (t *Tracer) field(target *deploy.Deployment, question Question) Answer {
 	return t.Fields(target, []Question{question})[0]
+}
+
+type referenceKey struct {
+	resource     *manifest.Resource
+	target, path string
+}
+
+// Reference returns the line of the other end of a problem.
+func (t *Tracer) Reference(other manifest.Reference) Answer {
+	return t.references.Get(referenceKey{other.Item.Resource, other.Target, other.Path.String()}, func() Answer {
+		return t.field(t.deployments()[other.Target], Question{Item: other.Item, Path: other.Path})
+	})
+}
+
+// Origin returns the line that asks for a deployment.
+func (t *Tracer) Origin(d *deploy.Deployment) Answer { return t.originField(d.Origin) }
+
+func (t *Tracer) originField(origin *deploy.Origin) Answer {
+	return t.field(origin.Holder.Deployment, Question{Item: origin.Holder.Item, Path: origin.Field, IsMinor: true})
 }

@@ -1,14 +1,16 @@
 package trace_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/helm"
+	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -43,42 +45,39 @@ patches:
 
 // build renders in this process, which a test can afford.
 func build(tree *repo.Tree, target recipe.Recipe) (output *render.Output) {
-	output = &render.Output{Failure: &render.Failure{Dir: "."}}
+	output = &render.Output{Failed: true, Problems: []manifest.Problem{{}}}
 	defer func() { _ = recover() }() // as a worker does
 	built, err := kustomize.Build(*target.Kustomize, helm.Env{Tree: tree, Download: func(remote.Ref) (remote.Local, error) { return remote.Local{}, remote.ErrUnsupported }})
-	if err != nil {
-		output.Failure.Message, output.Failure.Detail = err.Error(), err.Error()
+	if problem, failed := errors.AsType[*manifest.Problem](err); failed {
+		output.Problems[0] = *problem
 		return output
 	}
-	var items []render.Item
+	var items []manifest.Item
 	for _, text := range built.Resources {
 		var object map[string]any
 		_ = yaml.Unmarshal(text, &object)
-		items = append(items, render.Item{Resource: manifest.NewResource(object)})
+		items = append(items, manifest.Item{Resource: manifest.NewResource(object)})
 	}
-	return &render.Output{Batches: []func() render.Batch{func() render.Batch { return render.Batch{Items: items} }}}
+	return render.Of(items)
 }
 
 // open returns a tracer for a kustomization that exists only in memory.
-func open(root string, files map[string]string) (*trace.Tracer, *discover.Target, *render.Output) {
+func open(root string, files map[string]string) (*trace.Tracer, *deploy.Deployment, *render.Output) {
 	edits := repo.Edits{}
 	for name, text := range files {
 		edits[name] = repo.Edit{Data: []byte(text)}
 	}
-	index := discover.NewIndex(repo.Open(root).With(edits), []string{"."})
-	target := index.Exactly([]string{"."}).Targets[0]
+	index := inputs.NewIndex(repo.Open(root).With(edits), []string{"."}, nil)
+	target := &deploy.Deployment{Name: ".", Path: ".", Recipe: recipe.Recipe{Kustomize: &recipe.Kustomize{Dir: "."}}}
 	output := build(index.Tree, target.Recipe)
-	return &trace.Tracer{
-		Index:  index,
-		Output: func(*discover.Target) *render.Output { return output },
-		Rerender: func(_ *discover.Target, variant recipe.Recipe, edits repo.Edits) *render.Output {
+	return trace.New(index, nil, func(*deploy.Deployment) *render.Output { return output },
+		func(_ *deploy.Deployment, variant recipe.Recipe, edits repo.Edits) *render.Output {
 			return build(index.Tree.With(edits), variant)
-		},
-	}, target, output
+		}), target, output
 }
 
 // questionsOn asks for the value and the key of every field below a path, and for an absent field of every map.
-func questionsOn(item render.Item, path manifest.Path, value any) []trace.Question {
+func questionsOn(item manifest.Item, path manifest.Path, value any) []trace.Question {
 	questions := []trace.Question{{Item: item, Path: path}, {Item: item, Path: path, AtKey: true}}
 	switch value := value.(type) {
 	case map[string]any:
@@ -111,8 +110,8 @@ func FuzzTrace(f *testing.F) {
 		}
 		tracer, target, output := open(root, files)
 		var answers []trace.Answer
-		if output.Failure != nil {
-			answers = append(answers, tracer.Failure(target, output.Failure))
+		for _, problem := range output.Problems {
+			answers = append(answers, tracer.Problem(target, problem))
 		}
 		for _, item := range output.Items() {
 			answers = append(answers, tracer.Fields(target, questionsOn(item, nil, item.Object))...)

@@ -25,24 +25,9 @@ func newPodSecurity(release *version.Version) (*podSecurity, error) {
 	return &podSecurity{evaluator}, err
 }
 
-// podPath returns where a workload holds its pod's metadata and spec.
-func podPath(r *manifest.Resource) (path manifest.Path, isWorkload bool) {
-	switch r.Group() + "/" + r.Kind {
-	case "/Pod":
-		return nil, true
-	case "/PodTemplate":
-		return manifest.Keys("template"), true
-	case "/ReplicationController", "apps/Deployment", "apps/ReplicaSet", "apps/StatefulSet", "apps/DaemonSet", "batch/Job":
-		return manifest.Keys("spec", "template"), true
-	case "batch/CronJob":
-		return manifest.Keys("spec", "jobTemplate", "spec", "template"), true
-	}
-	return nil, false
-}
-
 // PodSecurity warns of each way in which a workload's pods break the level that their namespace enforces.
 func (v *Validator) PodSecurity(r *manifest.Resource, namespaceLabels map[string]string) []manifest.Problem {
-	path, isWorkload := podPath(r)
+	path, isWorkload := r.PodTemplate()
 	if !isWorkload || namespaceLabels[api.EnforceLevelLabel] == "" {
 		return nil
 	}

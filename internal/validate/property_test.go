@@ -24,7 +24,7 @@ func summary(verdict Verdict) string {
 func TestCatalogGivesTheVerdictOfItsCRD(t *testing.T) {
 	crds := validatetest.Load(t, "testdata/custom/crd.yaml")
 	root, definitions := t.TempDir(), validatetest.Definitions(crds)
-	repository := func() (deployed, other []*schema.Definition) { return definitions, nil }
+	repository := schema.Repository{Deployed: func(schema.Kind) []*schema.Definition { return definitions }}
 	if _, err := validatetest.CatalogWithPins(t).WithRepository(repository).Export(t.Context(), schema.ExportOptions{Out: filepath.Join(root, "schemas")}); err != nil {
 		t.Fatal(err)
 	}

@@ -72,7 +72,7 @@ type Validator struct {
 	catalog *schema.Catalog
 	options Options
 	server  func() (*builtin.Server, error)
-	custom  custom.Checker
+	custom  *custom.Checker
 	// noSchema says why each kind that has no schema lacks one.
 	noSchema    parallel.Memo[schema.Kind, manifest.Problem]
 	podSecurity func() (*podSecurity, error)
@@ -83,9 +83,15 @@ func New(catalog *schema.Catalog, options Options) *Validator {
 	return &Validator{
 		catalog:     catalog,
 		options:     options,
+		custom:      new(custom.Checker),
 		server:      sync.OnceValues(func() (*builtin.Server, error) { return builtin.New(catalog.Release()) }),
 		podSecurity: sync.OnceValues(func() (*podSecurity, error) { return newPodSecurity(catalog.Release()) }),
 	}
+}
+
+// With returns a validator for another view of the same catalog. The two share what they have compiled.
+func (v *Validator) With(view *schema.Catalog) *Validator {
+	return &Validator{catalog: view, options: v.options, server: v.server, custom: v.custom, podSecurity: v.podSecurity}
 }
 
 // Create gives the verdict of a strict dry-run create. It does not change the resource.

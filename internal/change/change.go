@@ -1,0 +1,185 @@
+// Package change compares two trees: which deployments a change reaches, which
+// object became which, and which findings are new, existing and fixed.
+package change
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/kubevet/kubevet/internal/cluster"
+	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/inputs"
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/parallel"
+	"github.com/kubevet/kubevet/internal/rules"
+)
+
+// Change is the difference between a base and a head.
+type Change struct {
+	Base, Head *cluster.Model
+	// Files are those in which the trees differ.
+	Files inputs.FileSet
+	// Pairs holds every object of the deployments that are reached.
+	Pairs []*Pair
+
+	// twins maps a deployment to the one in the other tree that is the same but for the content of its files.
+	twins     map[*deploy.Deployment]*deploy.Deployment
+	isReached map[*deploy.Deployment]bool
+	isEdited  map[*deploy.Deployment]bool
+	pairs     map[objectKey]*Pair
+}
+
+// Options say how far a change reaches, beyond what its files show.
+type Options struct {
+	// ReachesAll says that it can alter any verdict.
+	ReachesAll bool
+	// Rejudges says that unchanged objects of the deployments that it reaches must be judged in full.
+	Rejudges bool
+}
+
+// Compare finds what a change reaches: the deployments that read a changed file or are set up
+// differently, and then those that could hold an object whose rules look up something that changed.
+func Compare(base, head *cluster.Model, files inputs.FileSet, options Options) *Change {
+	c := &Change{Base: base, Head: head, Files: files, twins: twinsOf(base.Snapshot, head.Snapshot),
+		isReached: map[*deploy.Deployment]bool{}, isEdited: map[*deploy.Deployment]bool{}}
+	for _, model := range []*cluster.Model{head, base} {
+		all := model.Snapshot.Deployments
+		for i, isTouched := range parallel.MapN(model.Renderer.Width(), all, func(d *deploy.Deployment) bool { return model.Renderer.Touches(d, files) }) {
+			d, twin := all[i], c.twins[all[i]]
+			if isTouched {
+				c.isEdited[d], c.isEdited[twin] = true, true
+			}
+			if isTouched || twin == nil || options.ReachesAll || model == head && !sameLinks(head.Snapshot.Links[d], base.Snapshot.Links[twin]) {
+				c.reach(d)
+			}
+		}
+	}
+	var lookups []lookup
+	// What a new deployment holds may have changed too, as when a chart sees a new API.
+	for count := -1; count != len(c.isReached); {
+		count = len(c.isReached)
+		c.pairObjects()
+		lookups = c.lookups()
+		for _, one := range lookups {
+			for _, d := range slices.Concat(head.Holders(one.from, one.reach, one.query), base.Holders(one.from, one.reach, one.query)) {
+				c.reach(d)
+			}
+		}
+	}
+	c.markReached(lookups, options.ReachesAll || options.Rejudges)
+	return c
+}
+
+func twinsOf(base, head *discover.Snapshot) map[*deploy.Deployment]*deploy.Deployment {
+	twins, before := map[*deploy.Deployment]*deploy.Deployment{}, map[string][]*deploy.Deployment{}
+	for _, d := range base.Deployments {
+		key := d.Key()
+		before[key] = append(before[key], d)
+	}
+	for _, d := range head.Deployments {
+		if key := d.Key(); len(before[key]) > 0 {
+			twins[d], twins[before[key][0]], before[key] = before[key][0], d, before[key][1:]
+		}
+	}
+	return twins
+}
+
+// sameLinks reports whether two deployments' Applications lead to the same, which also depends on files that they do not read.
+func sameLinks(a, b []discover.Link) bool {
+	return slices.EqualFunc(a, b, func(a, b discover.Link) bool {
+		return reflect.DeepEqual(a.Problems, b.Problems) && reflect.DeepEqual(a.Missing, b.Missing) && reflect.DeepEqual(a.Generated, b.Generated)
+	})
+}
+
+func (c *Change) reach(d *deploy.Deployment) {
+	c.isReached[d] = true
+	if twin := c.twins[d]; twin != nil {
+		c.isReached[twin] = true
+	}
+}
+
+// Reached returns those of the deployments, of either tree, whose verdict the change can alter.
+func (c *Change) Reached(deployments []*deploy.Deployment) []*deploy.Deployment {
+	return slices.DeleteFunc(slices.Clone(deployments), func(d *deploy.Deployment) bool { return !c.isReached[d] })
+}
+
+// Edits reports whether the change alters a deployment's files or its settings.
+func (c *Change) Edits(d *deploy.Deployment) bool { return c.isEdited[d] || c.twins[d] == nil }
+
+// lookup selects objects whose verdict rests on one that changed in the cluster of from.
+type lookup struct {
+	from  *deploy.Deployment
+	reach cluster.Reach
+	query cluster.Query
+}
+
+func (c *Change) lookups() []lookup {
+	var all []lookup
+	type key struct {
+		deploy.Cluster
+		cluster.Reach
+		cluster.Query
+	}
+	seen := map[key]bool{}
+	add := func(from *deploy.Deployment, reach cluster.Reach, queries ...cluster.Query) {
+		for _, query := range queries {
+			if k := (key{from.Cluster, reach, query}); !seen[k] {
+				all, seen[k] = append(all, lookup{from, reach, query}), true
+			}
+		}
+	}
+	// A CRD may judge resources of any cluster, for want of a nearer one.
+	addGroup := func(group string) { add(new(deploy.Deployment), cluster.Anywhere, cluster.Query{Group: group}) }
+	note := func(before, after *deploy.Object) {
+		either := cmp.Or(after, before)
+		add(either.Deployment, cluster.Possible, rules.Dependents(before, after)...)
+		if either.Kind == cluster.CRDKind && (before == nil || after == nil || !reflect.DeepEqual(before.Resource.Object["spec"], after.Resource.Object["spec"])) {
+			addGroup(manifest.Get[string](either.Resource.Object, "spec", "group"))
+			addGroup(manifest.Get[string](cmp.Or(before, after).Resource.Object, "spec", "group"))
+		}
+	}
+	for _, pair := range c.Pairs {
+		switch {
+		case pair.Before != nil && pair.After != nil && pair.IsMoved:
+			note(pair.Before, nil)
+			note(nil, pair.After)
+		case pair.IsEdited:
+			note(pair.Before, pair.After)
+		}
+	}
+	for _, name := range c.Files.Names {
+		for _, crd := range slices.Concat(c.Base.Schemas().In(name), c.Head.Schemas().In(name)) {
+			addGroup(crd.Group)
+		}
+	}
+	return all
+}
+
+// markReached marks the objects that the lookups select.
+func (c *Change) markReached(lookups []lookup, all bool) {
+	byNamespace := map[string][]lookup{}
+	for _, one := range lookups {
+		byNamespace[one.query.Namespace] = append(byNamespace[one.query.Namespace], one)
+	}
+	isSelected := func(o *deploy.Object) bool {
+		selects := func(one lookup) bool { return one.query.Matches(o) && one.from.Cluster.MayBe(o.Deployment.Cluster) }
+		return o != nil && (slices.ContainsFunc(byNamespace[o.Destination()], selects) || slices.ContainsFunc(byNamespace[""], selects))
+	}
+	for _, pair := range c.Pairs {
+		pair.isReached = pair.isReached || all || isSelected(pair.Before) || isSelected(pair.After)
+	}
+}
+
+// Of says what the change means for an object of the given model. It is nil for one that is not in a pair.
+func (c *Change) Of(model *cluster.Model, o *deploy.Object) *rules.Change {
+	pair := c.PairOf(o)
+	if pair == nil {
+		return nil
+	}
+	if model == c.Base {
+		return &rules.Change{Other: pair.After, IsEdited: pair.IsEdited, IsReached: pair.isReached}
+	}
+	return &rules.Change{Other: pair.Before, Base: c.Base, IsEdited: pair.IsEdited, IsReached: pair.isReached}
+}

@@ -1,0 +1,72 @@
+package change
+
+import (
+	"slices"
+
+	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/finding"
+)
+
+// Fault is a finding as one deployment has it.
+type Fault struct {
+	*finding.Finding
+	// Deployment is nil for a fault of the tree as a whole, and Object for a fault that is in no object.
+	Deployment *deploy.Deployment
+	Object     *deploy.Object
+	// Subject says what in these is at fault, in a way that does not depend on lines or list positions.
+	Subject string
+}
+
+// SetStatuses makes each fault of the head new or existing, and each of the base existing or fixed.
+// A fault of an object follows that object. Any other stays with its deployment, or goes from
+// one that is gone to one that is new. So a known fault that reaches one more deployment is new.
+func (c *Change) SetStatuses(before, after []Fault) {
+	idsOf := func(deployments []*deploy.Deployment) map[string]bool {
+		ids := map[string]bool{"": true}
+		for _, d := range c.Reached(deployments) {
+			ids[d.ID()] = true
+		}
+		return ids
+	}
+	wasThere, isThere := idsOf(c.Base.Snapshot.Deployments), idsOf(c.Head.Snapshot.Deployments)
+	type key struct {
+		pair           *Pair
+		where, subject string
+		rule           finding.Rule
+		severity       finding.Severity
+	}
+	keyOf := func(fault Fault) key {
+		k := key{pair: c.PairOf(fault.Object), subject: fault.Subject, rule: fault.Rule, severity: fault.Severity}
+		if k.pair == nil && fault.Deployment != nil {
+			if k.where = fault.Deployment.ID(); !wasThere[k.where] || !isThere[k.where] {
+				k.where = ""
+			}
+		}
+		return k
+	}
+	waiting := map[key][]Fault{}
+	for _, fault := range before {
+		k := keyOf(fault)
+		fault.Status, waiting[k] = finding.Fixed, append(waiting[k], fault)
+	}
+	for _, fault := range after {
+		k := keyOf(fault)
+		if fault.Status = finding.New; len(waiting[k]) > 0 {
+			// Of several faults in one field, the one that reads the same.
+			olds := waiting[k]
+			i := max(0, slices.IndexFunc(olds, func(old Fault) bool { return old.Message == fault.Message }))
+			fault.Status, olds[i].Status = finding.Existing, finding.Existing
+			olds[i], waiting[k] = olds[0], olds[1:]
+		}
+	}
+	// What no longer renders has not been fixed.
+	hasFailed := map[string]bool{}
+	for _, d := range c.Reached(c.Head.Snapshot.Deployments) {
+		hasFailed[d.ID()] = hasFailed[d.ID()] || c.Head.Output(d).Failed
+	}
+	for _, fault := range before {
+		if fault.Resource != nil && hasFailed[fault.Deployment.ID()] {
+			fault.Status = finding.Existing
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package check
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/inputs"
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/secret"
+	"github.com/kubevet/kubevet/internal/trace"
+)
+
+// longestExcerpt keeps a minified file out of the report.
+const longestExcerpt = 400
+
+// record is a finding as one deployment has it, with what is needed to compare and merge it.
+type record struct {
+	finding.Finding
+	// object is kept only in a comparison.
+	object *deploy.Object
+	// subject says what is at fault, in a way that does not depend on lines or list positions. owner says in which resource.
+	subject, owner string
+	// value is the text of the value at fault, if the message may quote it.
+	value string
+	// isValue says that the place is that of the value at fault, so that all faults there are one.
+	isValue bool
+	// wantsExcerpt says that the line is the resource's own, and that the resource is no Secret.
+	wantsExcerpt bool
+	// hidesMore says that something could not be judged because of this fault.
+	hidesMore bool
+	isIgnored bool
+	// gap is set on the notice for something that was not checked.
+	gap *finding.Gap
+}
+
+type objectProblem struct {
+	object  *deploy.Object
+	problem manifest.Problem
+}
+
+// newRecord makes the record of a problem. If it says that something was not checked, what names that.
+func newRecord(problem manifest.Problem, at trace.Answer, what string) *record {
+	r := &record{
+		Finding: finding.Finding{
+			Severity: problem.Severity, Rule: problem.Rule, Place: at.Place, Approximate: at.Approximate,
+			Message: problem.Message, Path: problem.Path.String(), Schema: problem.Schema,
+		},
+		subject: strings.Join(strings.FieldsFunc(problem.Message, unicode.IsDigit), ""), // line numbers move
+		isValue: at.IsValue,
+	}
+	if problem.Rule == finding.NotChecked {
+		r.gap = &finding.Gap{Target: what, Reason: problem.Message}
+	}
+	return r
+}
+
+// add records a problem that is in no resource.
+func (j *judge) add(into *result, problem manifest.Problem) *record {
+	r := newRecord(problem, j.tracer.Problem(into.deployment, problem), into.name())
+	if r.gap != nil {
+		r.gap.Partial = !into.hasFailed && !into.deployment.IsLoose()
+	}
+	into.records = append(into.records, r)
+	return r
+}
+
+// addTraced finds the lines of problems in resources, and records them.
+func (j *judge) addTraced(into *result, problems []objectProblem) {
+	// One notice stands for a whole group, so one line for it is enough.
+	noticed := map[string]bool{}
+	problems = slices.DeleteFunc(problems, func(found objectProblem) bool {
+		if found.problem.Rule != finding.NoSchema || found.problem.Severity != finding.Notice {
+			return false
+		}
+		isRepeat := noticed[found.problem.Message]
+		noticed[found.problem.Message] = true
+		return isRepeat
+	})
+	questions := make([]trace.Question, len(problems))
+	for i, found := range problems {
+		written, path := found.object.Written(found.problem.Path)
+		questions[i] = trace.Question{Item: written.Item, Path: path, AtKey: found.problem.AtKey, IsMinor: found.problem.Severity == finding.Notice}
+	}
+	for i, at := range j.tracer.Fields(into.deployment, questions) {
+		o, problem, item, path := problems[i].object, problems[i].problem, questions[i].Item, questions[i].Path
+		if problem.Line > 0 {
+			at = trace.Answer{Place: problem.Place}
+		}
+		r := newRecord(problem, at, item.Kind+" "+item.Name)
+		r.Path, r.Resource = path.String(), &finding.Resource{APIVersion: item.APIVersion, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}
+		r.owner, r.subject = strings.Join([]string{item.Group(), item.Kind, item.Namespace, o.StableName(), ""}, "\n"), stablePath(problem.Path, o.Resource.Object)
+		if problem.Rule == finding.Limit { // it stands for faults that are not listed
+			r.subject += problem.Message
+		}
+		if value, steps := problem.Path.Follow(o.Resource.Object); steps == len(problem.Path) && !problem.AtKey {
+			r.value = fmt.Sprint(value)
+		}
+		r.wantsExcerpt = problem.Severity != finding.Notice && !at.Approximate && !secret.Is(item.Resource)
+		r.hidesMore = problem.Unfinished || problem.Severity == finding.Error && (problem.Rule == finding.MissingPath || problem.Rule == finding.BuildFailed)
+		for _, other := range problem.Related {
+			at := j.tracer.Reference(other)
+			r.Related = append(r.Related, finding.Related{File: at.File, Line: at.Line, Message: other.Message})
+		}
+		if j.delta != nil && j.delta.PairOf(o) != nil {
+			r.object = o
+		} else if j.delta != nil {
+			r.subject, r.owner = r.owner+r.subject, ""
+		}
+		into.records = append(into.records, r)
+	}
+}
+
+// stablePath names list items by their names where they have one, so that an insertion does not make an old fault new.
+func stablePath(path manifest.Path, object map[string]any) string {
+	stable := slices.Clone(path)
+	for i, step := range path {
+		if step.IsIndex {
+			item, _ := path[:i+1].Follow(object)
+			stable[i] = manifest.Step{Key: manifest.Get[string](item, "name")}
+		}
+	}
+	return stable.String()
+}
+
+// finish adds excerpts, hides a Secret's value that has also found its way into a field at fault, and softens a fragment's errors.
+func (r *result) finish(index *inputs.Index) {
+	var file string
+	var lines [][]byte
+	for _, one := range r.records {
+		inValue := slices.DeleteFunc(slices.Clone(r.secrets), func(value string) bool { return !strings.Contains(one.value, value) })
+		one.Message, one.value = inValue.Redact(one.Message), ""
+		if one.wantsExcerpt && one.File != file {
+			file, lines = one.File, bytes.Split(index.Text(one.File), []byte("\n"))
+		}
+		if one.wantsExcerpt && one.Line >= 1 && one.Line <= len(lines) && len(lines[one.Line-1]) <= longestExcerpt {
+			// A line that is not the resource's alone could hold a Secret that the deployment does not render.
+			if line := string(bytes.TrimRight(lines[one.Line-1], "\r")); !r.secrets.In(line) && (!strings.Contains(line, "Secret") || !strings.Contains(line, "{")) {
+				one.Excerpt = line
+			}
+		}
+		if r.deployment.IsFragment && one.Severity == finding.Error && one.Rule != finding.OutsideRepository {
+			one.Severity, one.hidesMore = finding.Warning, false
+		}
+	}
+	r.secrets, r.objects = nil, nil
+}

@@ -1,0 +1,141 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/parallel"
+	"github.com/kubevet/kubevet/internal/schema"
+	"github.com/kubevet/kubevet/internal/validate"
+)
+
+// Schemas returns what the model knows of kinds without rendering.
+func (m *Model) Schemas() *Schemas { return m.schemas }
+
+// crdsOf returns a deployment's CRDs. Those of its first render can be had without asking the cluster for any.
+func (m *Model) crdsOf(d *deploy.Deployment, fromFirstRender bool) []*schema.Definition {
+	return m.groups.Get(groupKey{scope: scope{own: d}, fromFirstRender: fromFirstRender}, func() (crds []*schema.Definition) {
+		for _, name := range d.Recipe.Files {
+			crds = append(crds, m.schemas.In(name)...)
+		}
+		if !d.IsBuilt() {
+			return crds
+		}
+		output := m.Renderer.Render(d)
+		if !fromFirstRender {
+			output = m.Output(d)
+		}
+		for _, item := range output.Items() {
+			if item.Kind == CRDKind {
+				crds = append(crds, m.definitions.Get(item.Resource, func() *schema.Definition { return schema.FromResource(d.Name, item.Resource) }))
+			}
+		}
+		return slices.DeleteFunc(crds, func(crd *schema.Definition) bool { return crd == nil })
+	})
+}
+
+type groupKey struct {
+	scope
+	group           string
+	fromFirstRender bool
+}
+
+// crdsNear returns all CRDs of the deployments that could hold one of a group. The others among them help to explain a typo.
+func (m *Model) crdsNear(key groupKey) []*schema.Definition {
+	return m.groups.Get(key, func() []*schema.Definition {
+		return slices.Concat(parallel.MapN(m.Renderer.Width(), m.mayHold(key.scope, []string{CRDKind, key.group}), func(d *deploy.Deployment) []*schema.Definition {
+			return m.crdsOf(d, key.fromFirstRender)
+		})...)
+	})
+}
+
+// Validator returns the API server of a deployment's cluster. A kind that the cluster
+// is sure to have a CRD for is judged by that alone; other copies serve only in its absence.
+func (m *Model) Validator(d *deploy.Deployment) *validate.Validator {
+	return m.validators.Get(d.Cluster, func() *validate.Validator {
+		near := func(reach Reach, kind schema.Kind) []*schema.Definition {
+			return m.crdsNear(groupKey{scope: scope{cluster: d.Cluster, reach: reach}, group: kind.Group})
+		}
+		isDefined := func(kind schema.Kind) bool {
+			return slices.ContainsFunc(near(Certain, kind), func(crd *schema.Definition) bool { return crd.Group == kind.Group && crd.Kind == kind.Kind })
+		}
+		return m.schemas.validator.With(m.schemas.Catalog.WithRepository(schema.Repository{
+			Deployed: func(kind schema.Kind) []*schema.Definition {
+				if isDefined(kind) {
+					return near(Certain, kind)
+				}
+				return near(Possible, kind)
+			},
+			Other: func(kind schema.Kind) []*schema.Definition {
+				if isDefined(kind) {
+					return nil
+				}
+				return slices.Concat(near(Anywhere, kind), m.schemas.InFiles())
+			},
+		}))
+	})
+}
+
+// Scope is what an object's deployment says about how to validate it.
+func (m *Model) Scope(o *deploy.Object) validate.Scope {
+	d, apply := o.Deployment, Apply(o)
+	scope := validate.Scope{Literal: d.Policy.IsLiteral && o.Generator == nil, Partial: d.IsFragment && !d.IsBuilt() || apply.Unvalidated && apply.Method == deploy.ServerSide}
+	if o.Namespace == "" {
+		scope.Namespace = d.Namespace
+	}
+	if m.IsCustom(o) {
+		scope.CRDs = slices.DeleteFunc(slices.Clone(m.crdsOf(d, false)), func(crd *schema.Definition) bool { return crd.Group != o.Group() })
+	}
+	return scope
+}
+
+// IsCustom reports whether a CRD could define an object's kind.
+func (m *Model) IsCustom(o *deploy.Object) bool {
+	return schema.KindOf(o.APIVersion, o.Kind).CanBeCustom() && o.Kind != CRDKind
+}
+
+type verdictKey struct {
+	validator                      *validate.Validator
+	resource                       *manifest.Resource
+	namespace, crds                string
+	literal, partial, metadataOnly bool
+}
+
+// Create gives the API server's verdict on an object. Renders share identical resources, and so their verdicts.
+func (m *Model) Create(o *deploy.Object, scope validate.Scope) validate.Verdict {
+	validator := m.Validator(o.Deployment)
+	if o.Deployment.IsLoose() {
+		return validator.Create(m.ctx, o.Resource, scope)
+	}
+	key := verdictKey{validator, o.Resource, scope.Namespace, "", scope.Literal, scope.Partial, scope.MetadataOnly}
+	for _, crd := range scope.CRDs {
+		key.crds += fmt.Sprintf("%p", crd)
+	}
+	return m.verdicts.Get(key, func() validate.Verdict { return validator.Create(m.ctx, o.Resource, scope) })
+}
+
+// Update gives the API server's verdict on changing a resource into the object.
+func (m *Model) Update(before *manifest.Resource, o *deploy.Object) []manifest.Problem {
+	return m.Validator(o.Deployment).Update(m.ctx, before, o.Resource, m.Scope(o))
+}
+
+// NeedsMoreRenders reports whether finding an object's schema would take a render that the run does not need otherwise.
+func (m *Model) NeedsMoreRenders(o *deploy.Object, own []*schema.Definition) bool {
+	kind := schema.KindOf(o.APIVersion, o.Kind)
+	return m.IsCustom(o) && !m.schemas.Catalog.IsBuiltInGroup(kind.Group) && !slices.ContainsFunc(own, func(crd *schema.Definition) bool { return crd.Serves(kind) }) &&
+		m.costlyGroups.Get(kind.Group, func() bool {
+			return slices.ContainsFunc(m.mayHold(scope{reach: Anywhere}, []string{CRDKind, kind.Group}), m.isCostly)
+		})
+}
+
+// CRDHolders returns the deployments that could bring the CRD of an object's kind to its cluster.
+func (m *Model) CRDHolders(o *deploy.Object) []*deploy.Deployment {
+	return m.mayHold(scopeOf(o.Deployment, Possible), []string{CRDKind, o.Group()})
+}
+
+// FileCatalog returns the catalog with the CRDs of the repository's files. It renders nothing.
+func (s *Schemas) FileCatalog() *schema.Catalog {
+	return s.Catalog.WithRepository(schema.Repository{Other: func(schema.Kind) []*schema.Definition { return s.InFiles() }})
+}

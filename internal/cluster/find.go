@@ -1,0 +1,143 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/inputs"
+	"github.com/kubevet/kubevet/internal/parallel"
+)
+
+// Query selects objects. An empty field matches anything, but Group counts as it is when Kind is set.
+type Query struct {
+	Group, Kind string
+	// Namespace is where the object lands. Leave it empty for a kind that has none.
+	Namespace, Name string
+}
+
+// Matches reports whether the query selects an object.
+func (q Query) Matches(o *deploy.Object) bool {
+	return (q.Kind == "" && q.Group == "" || q.Group == o.Group()) && (q.Kind == "" || q.Kind == o.Kind) &&
+		(q.Namespace == "" || q.Namespace == o.Destination()) && (q.Name == "" || q.Name == o.Name)
+}
+
+// words returns text that stands in whatever makes such an object, the most widely shared first.
+// Of names only a Namespace's is among it, as kustomize adds to the others.
+func (q Query) words() []string {
+	words := []string{q.Kind, q.Group, q.Namespace}
+	if q.Kind == "Namespace" {
+		words = append(words, q.Name)
+	}
+	return slices.DeleteFunc(words, func(word string) bool { return word == "" })
+}
+
+// Reach is how far from a deployment a lookup goes. Each takes in the ones before it.
+type Reach uint8
+
+// The reaches.
+const (
+	// Own is the deployment itself.
+	Own Reach = iota
+	// Certain is what goes to the same cluster.
+	Certain
+	// Possible adds what may go there: all that has an unknown cluster or, from there, everything.
+	Possible
+	// Anywhere adds other clusters, and fragments.
+	Anywhere
+)
+
+// scope is the deployments within some reach: own if that is set, else those around a cluster.
+type scope struct {
+	own     *deploy.Deployment
+	cluster deploy.Cluster
+	reach   Reach
+}
+
+func scopeOf(d *deploy.Deployment, reach Reach) scope {
+	if reach == Own || reach == Certain && !d.Cluster.IsKnown() {
+		return scope{own: d}
+	}
+	return scope{cluster: d.Cluster, reach: reach}
+}
+
+func (s scope) has(d *deploy.Deployment) bool {
+	return s.reach == Anywhere || !d.IsFragment && (d.Cluster.Is(s.cluster) || s.reach == Possible && d.Cluster.MayBe(s.cluster))
+}
+
+// Holders returns the deployments within reach of d that could hold what the query selects.
+func (m *Model) Holders(d *deploy.Deployment, reach Reach, q Query) []*deploy.Deployment {
+	return m.mayHold(scopeOf(d, reach), q.words())
+}
+
+func (m *Model) mayHold(within scope, words []string) []*deploy.Deployment {
+	candidates := []*deploy.Deployment{within.own}
+	if first := words[:min(1, len(words))]; within.own == nil {
+		candidates = m.holders.Get(strings.Join(first, ""), func() []*deploy.Deployment {
+			return slices.DeleteFunc(slices.Clone(m.Snapshot.Deployments), func(d *deploy.Deployment) bool { return !m.couldHold(d, first) })
+		})
+	}
+	return slices.DeleteFunc(slices.Clone(candidates), func(d *deploy.Deployment) bool {
+		return within.own == nil && !within.has(d) || !m.couldHold(d, words)
+	})
+}
+
+// couldHold is true of every deployment with an ApplicationSet, whose templates can make any word.
+func (m *Model) couldHold(d *deploy.Deployment, words []string) bool {
+	return m.Renderer.Index.MayHold(d, words...) || slices.ContainsFunc(m.Snapshot.Links[d], func(link discover.Link) bool { return len(link.Generated) > 0 })
+}
+
+// index holds the objects of one kind within one scope.
+type index struct {
+	all                 []*deploy.Object
+	byName, byNamespace map[string][]*deploy.Object
+}
+
+type indexKey struct {
+	scope
+	kind  Query
+	words string
+}
+
+// Find returns the objects within reach of d that the query selects, in the order of their deployments' names.
+func (m *Model) Find(d *deploy.Deployment, reach Reach, q Query) []*deploy.Object {
+	within, kind, words := scopeOf(d, reach), Query{Group: q.Group, Kind: q.Kind}, q.words()
+	if m.checksAll || within.own != nil { // no render can be spared, so one index serves all queries for the kind
+		words = kind.words()
+	}
+	if within.own != nil && d.IsLoose() && inputs.IsYAML(d.Path) && !m.couldHold(d, words[:min(1, len(words))]) {
+		return nil // loose files may be too many for an index each
+	}
+	found := m.indexes.Get(indexKey{within, kind, strings.Join(words, "\n")}, func() *index {
+		made := &index{byName: map[string][]*deploy.Object{}, byNamespace: map[string][]*deploy.Object{}}
+		for _, objects := range parallel.MapN(m.Renderer.Width(), m.mayHold(within, words), func(d *deploy.Deployment) []*deploy.Object { return m.Objects(d, kind.words()...) }) {
+			for _, o := range objects {
+				if kind.Matches(o) && Apply(o).Method != deploy.Skip {
+					made.all, made.byName[o.Name] = append(made.all, o), append(made.byName[o.Name], o)
+					made.byNamespace[o.Destination()] = append(made.byNamespace[o.Destination()], o)
+				}
+			}
+		}
+		return made
+	})
+	objects := found.all
+	if q.Name != "" {
+		objects = found.byName[q.Name]
+	}
+	if inNamespace := found.byNamespace[q.Namespace]; q.Namespace != "" && len(inNamespace) < len(objects) {
+		objects = inNamespace
+	}
+	return slices.DeleteFunc(slices.Clone(objects), func(o *deploy.Object) bool { return !q.Matches(o) })
+}
+
+// Nearest looks no further than it must to find something, up to Possible.
+// isCertain says that what it found is sure to be in d's cluster.
+func (m *Model) Nearest(d *deploy.Deployment, q Query) (objects []*deploy.Object, isCertain bool) {
+	for reach := range Anywhere {
+		if objects = m.Find(d, reach, q); len(objects) > 0 {
+			return objects, reach <= Certain
+		}
+	}
+	return nil, false
+}

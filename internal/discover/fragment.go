@@ -1,0 +1,64 @@
+package discover
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/flux"
+	"github.com/kubevet/kubevet/internal/manifest"
+)
+
+// looseFile guesses whether a file that nothing includes is meant to be applied as it stands.
+func (l *layout) looseFile(name string) *deploy.Deployment {
+	d := file(name, "a manifest that nothing includes")
+	switch _, _, err := l.index.Tree.Resolve(name); {
+	case l.isBesideKustomization(name):
+		d.IsFragment, d.Why = true, "a file that the kustomization above it does not list"
+	case l.chartAbove(name) != "" && l.chartAbove(name) != ".":
+		d.IsFragment, d.Why = true, "a file in a chart's folder that is no template"
+	case isScaffolding(name) || isPatch(l.index.Text(name)):
+		d.IsFragment, d.Why = true, "a template or a patch that nothing uses"
+	case errors.Is(err, fs.ErrNotExist):
+		d.IsFragment, d.Why = true, "a link to nothing"
+	}
+	return d
+}
+
+// isBesideKustomization reports whether a file lies where a kustomization keeps its patches:
+// in its folder, in one named for them or, unless that is the whole repository, one folder down.
+func (l *layout) isBesideKustomization(name string) bool {
+	home, dir := nearest(l.isKustomization, name), path.Dir(name)
+	return home == dir || home != "" && (home != "." && home == path.Dir(dir) || strings.Contains(strings.TrimPrefix(name, home+"/"), "patch"))
+}
+
+// isPatch reports whether a resource in the text has a strategic merge directive among its own fields.
+func isPatch(text []byte) bool {
+	return bytes.Contains(text, []byte("$patch")) && slices.ContainsFunc(manifest.Parse(text), func(document manifest.Document) bool {
+		return slices.ContainsFunc(document.Resources(), func(r *manifest.Resource) bool {
+			// What deploys others may carry patches for them.
+			return r.Object["$patch"] != nil || !isApplication(r) && !strings.HasSuffix(r.Group(), flux.GroupSuffix) && hasDirective(r.Object)
+		})
+	})
+}
+
+func hasDirective(value any) bool {
+	fields := manifest.Get[map[string]any](value)
+	return fields["$patch"] != nil || slices.ContainsFunc(slices.AppendSeq(slices.Clone(manifest.Get[[]any](value)), maps.Values(fields)), hasDirective)
+}
+
+// isScaffolding recognises the folders and files in which people keep manifests to be filled in.
+func isScaffolding(name string) bool {
+	for part := range strings.FieldsFuncSeq(strings.ToLower(name), func(r rune) bool { return r == '/' || r == '.' }) {
+		switch strings.TrimLeft(part, "_") {
+		case "template", "templates", "tmpl", "skeleton", "scaffold", "scaffolding", "boilerplate":
+			return true
+		}
+	}
+	return strings.Contains(name, "{{")
+}

@@ -1,0 +1,122 @@
+package rules
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kubevet/kubevet/internal/cluster"
+	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/validate"
+)
+
+// serverVerdict is what the API server says to the object itself: on creating it, and on updating its earlier form.
+func serverVerdict(s *Subject) Verdict {
+	scope := s.Model.Scope(s.Object)
+	scope.MetadataOnly = s.isUnchanged() && s.Model.NeedsMoreRenders(s.Object, scope.CRDs)
+	created := s.Model.Create(s.Object, scope)
+	verdict := Verdict{Outcome: outcomes[created.Outcome]}
+	switch s.ClusterScoped = created.ClusterScoped; {
+	case created.Outcome == validate.Skipped:
+		return verdict
+	case created.Err != nil:
+		verdict.Failures = []string{created.Err.Error()}
+	case scope.MetadataOnly:
+		verdict.Outcome = Unchanged
+	case slices.ContainsFunc(created.Problems, func(problem manifest.Problem) bool { return problem.Rule == finding.NoSchema }):
+		verdict.Failures = missingCRDs(s)
+	}
+	for _, problem := range slices.Concat(created.Problems, repeatedKeys(s), badDestination(s), tooLargeToApply(s)) {
+		switch {
+		case problem.Rule == finding.UnknownField && s.Apply.Unvalidated && s.Apply.Method != deploy.ServerSide:
+			problem.Severity, problem.Message = finding.Warning, problem.Message+" (with Validate=false the cluster drops it)"
+		case problem.Rule == finding.MissingField && s.Deployment.Policy.IsPatchedLater,
+			problem.Severity == finding.Notice && s.Deployment.IsFragment, problem.Severity != finding.Error && s.Generator != nil:
+			continue
+		}
+		verdict.Problems = append(verdict.Problems, problem)
+	}
+	if verdict.Outcome == Invalid {
+		verdict.Outcome = Valid // Judge decides, from the problems that are left
+	}
+	verdict.Problems = append(verdict.Problems, refusedUpdate(s)...)
+	return verdict
+}
+
+// missingCRDs names the failed renders that may hold the CRD of an edited resource.
+func missingCRDs(s *Subject) (failures []string) {
+	if s.Change == nil || !s.Change.IsEdited || s.Deployment.IsFragment {
+		return nil
+	}
+	for _, holder := range s.Model.CRDHolders(s.Object) {
+		output := s.Model.Output(holder)
+		if i := slices.IndexFunc(output.Problems, func(problem manifest.Problem) bool { return problem.Unfinished || isError(problem) }); output.Failed && i >= 0 {
+			failures = append(failures, fmt.Sprintf("the change to a %s was not checked, as its CRD may be in %s, which did not render: %s",
+				s.Kind, holder.Name, output.Secrets.Redact(output.Problems[i].Message)))
+		}
+	}
+	return failures
+}
+
+// refusedUpdate leaves out what two renders of the same chart would be refused for too.
+func refusedUpdate(s *Subject) []manifest.Problem {
+	before := s.Before()
+	if before == nil || !s.Change.IsEdited || before.Name != s.Name || before.Deployment.IsFragment || s.Apply.Recreates {
+		return nil
+	}
+	problems := s.Model.Update(before.Resource, s.Object)
+	if len(problems) == 0 || !s.Model.Output(s.Deployment).IsRandom {
+		return problems
+	}
+	for _, again := range s.Model.SecondOutput(s.Deployment).Items() {
+		if again.Kind == s.Kind && again.Name == s.Name {
+			for _, random := range s.Model.Update(again.Resource, s.Object) {
+				problems = slices.DeleteFunc(problems, func(problem manifest.Problem) bool { return slices.Equal(problem.Path, random.Path) })
+			}
+		}
+	}
+	return problems
+}
+
+// repeatedKeys reports the keys that a template printed twice. That is an
+// error only if a value is lost, and the template is the repository's to fix.
+func repeatedKeys(s *Subject) []manifest.Problem {
+	var problems []manifest.Problem
+	for _, repeat := range s.Repeated {
+		problem := manifest.Problem{Severity: repeat.Severity, Rule: finding.DuplicateKey, Path: repeat.Path, AtKey: true,
+			Message: fmt.Sprintf("the chart prints the key %q twice, and only the last counts", repeat.Path[len(repeat.Path)-1].Key)}
+		if s.Template == "" {
+			problem.Severity = finding.Warning
+		}
+		problems = append(problems, problem)
+	}
+	return problems
+}
+
+// badDestination reports a deployment's namespace that cannot exist, for a resource that would land in it.
+func badDestination(s *Subject) []manifest.Problem {
+	namespace := s.Deployment.Namespace
+	if s.Namespace != "" || namespace == "" || s.ClusterScoped || isFilledLater(namespace) || len(validation.IsDNS1123Label(namespace)) == 0 {
+		return nil
+	}
+	return []manifest.Problem{{Severity: finding.Error, Rule: finding.InvalidValue, Path: manifest.Keys("metadata", "namespace"),
+		Message: fmt.Sprintf("the destination %q is no namespace's name: at most 63 lower-case letters, digits and dashes", namespace)}}
+}
+
+// tooLargeToApply warns of a resource whose copy would not fit into its own annotations. It measures the kinds that get so large.
+func tooLargeToApply(s *Subject) []manifest.Problem {
+	if s.Apply.Method != deploy.ClientSide || s.Kind != cluster.CRDKind && s.Kind != "ConfigMap" && s.Kind != "Secret" {
+		return nil
+	}
+	text, _ := json.Marshal(s.Resource.Object) // it came from JSON or YAML
+	if len(text) <= apivalidation.TotalAnnotationSizeLimitB {
+		return nil
+	}
+	return []manifest.Problem{{Severity: finding.Warning, Rule: finding.TooLargeToApply, Path: nameField, Message: fmt.Sprintf(
+		"it has %d KiB, and a client-side apply is refused above %d KiB; add the sync option ServerSideApply=true", len(text)>>10, apivalidation.TotalAnnotationSizeLimitB>>10)}}
+}
