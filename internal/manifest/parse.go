@@ -19,6 +19,8 @@ const (
 
 const tooDeep = "the document is nested more than 256 levels deep"
 
+var errTooManyNodes = errors.New("the document is too large: it may have more than 1000000 nodes; split it")
+
 // Document is one document of a file.
 type Document struct {
 	// Value is nil when Broken is set.
@@ -72,7 +74,11 @@ func (c Chunk) Parse() []Document {
 
 // decode returns the documents up to the first that does not parse.
 func (c Chunk) decode() ([]*yaml.Node, error) {
+	if mayHaveTooManyNodes(c.Text) {
+		return nil, errTooManyNodes
+	}
 	var nodes []*yaml.Node
+	lines := newLineCounter(c)
 	for decoder := yaml.NewDecoder(bytes.NewReader(c.Text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -80,18 +86,28 @@ func (c Chunk) decode() ([]*yaml.Node, error) {
 		} else if err != nil {
 			return nodes, err
 		}
-		if c.Line > 1 {
-			shiftLines(&document, c.Line-1)
-		}
+		lines.renumber(&document)
 		nodes = append(nodes, document.Content[0])
 	}
 }
 
-func shiftLines(node *yaml.Node, by int) {
-	node.Line += by
-	for _, child := range node.Content {
-		shiftLines(child, by)
+// mayHaveTooManyNodes judges by punctuation, since the parser builds a whole tree, at 200 bytes a node, and has no limit.
+// No node comes without one of these marks, and a mark brings at most a key and a value. The
+// count can be twice the truth, so the exact limit is left to the converter.
+func mayHaveTooManyNodes(text []byte) bool {
+	if len(text) <= MaxNodes {
+		return false
 	}
+	most := 0
+	for _, mark := range text {
+		switch mark {
+		case ',', ':', '?', '{':
+			most += 2
+		case '-', '[':
+			most++
+		}
+	}
+	return most > 2*MaxNodes
 }
 
 // Node returns the document as it was written.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -79,7 +80,7 @@ func TestTheWayAFileIsSavedDoesNotMatter(t *testing.T) {
 		return text
 	}
 	for name, text := range map[string]string{
-		"clean": clean, "bom": "\ufeff" + clean, "crlf": strings.ReplaceAll(clean, "\n", "\r\n"), "cr": strings.ReplaceAll(clean, "\n", "\r"),
+		"clean": clean, "bom": "\ufeff" + clean, "crlf": strings.ReplaceAll(clean, "\n", "\r\n"), "crcrlf": strings.ReplaceAll(clean, "\n", "\r\r\n"),
 		"utf-16le": encode(unicode.LittleEndian), "utf-16be": encode(unicode.BigEndian),
 		"no final newline": strings.TrimSpace(clean), "directive": strings.Replace(clean, "# one", "%YAML 1.1", 1),
 	} {
@@ -95,6 +96,63 @@ func TestTheWayAFileIsSavedDoesNotMatter(t *testing.T) {
 	}
 }
 
+func TestLinesAreCountedAsGitCountsThem(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	breaks := []string{"\n", "\n", "\r\n", "\r", "\r\r\n", "\n\r", "\u0085", "\u2028", "\u2029"}
+	entries := []string{"KEY: größe", "KEY:", "KEY: 'one|  two'", "KEY: >|  one|  two", "# größe|KEY: [a,|  b]", "KEY:|-|- a:|  b: 1", "---|KEY: 1"}
+	for range 500 {
+		text, want := "", map[string]manifest.Position{}
+		for i := range 8 {
+			key := fmt.Sprint("key", i)
+			for line := range strings.SplitSeq(strings.Replace(entries[random.IntN(len(entries))], "KEY", key, 1), "|") {
+				if strings.HasPrefix(line, key) {
+					want[key] = manifest.Position{Line: 1 + strings.Count(text, "\n"), Column: 1 + len([]rune(text[strings.LastIndex(text, "\n")+1:]))}
+				}
+				text += line + breaks[random.IntN(len(breaks))]
+			}
+		}
+		got := map[string]manifest.Position{}
+		for _, document := range manifest.Parse([]byte(text)) {
+			for _, resource := range document.Resources() {
+				for key := range resource.Object {
+					got[key] = resource.Locate(manifest.Keys(key), true)
+				}
+			}
+		}
+		if !reflect.DeepEqual(got, want) {
+			t.Fatalf("%q\n got %v\nwant %v", text, got, want)
+		}
+	}
+}
+
+func TestTooManyNodesAreRefusedBeforeTheyAreBuilt(t *testing.T) {
+	const many = 3 * manifest.MaxNodes
+	for name, text := range map[string]string{
+		"flow list":  "a: [" + strings.Repeat("1,", many) + "1]",
+		"flow keys":  "a: {" + strings.Repeat("k,", many) + "k}",
+		"block list": "a:\n" + strings.Repeat("-\n", many),
+		"block keys": strings.Repeat("?\n", many),
+		"JSON":       `{"a": [` + strings.Repeat("1,", many) + "1]}",
+	} {
+		data := []byte("before: 1\n---\n" + text + "\n---\nafter: 1\n")
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		documents := manifest.Parse(data)
+		runtime.ReadMemStats(&after)
+		if len(documents) != 3 || documents[1].Broken == nil || documents[1].Broken.Rule != finding.Limit || documents[1].Broken.Line != 2 || documents[2].Broken != nil {
+			t.Errorf("%s: it is not the one document that is refused", name)
+		}
+		if allocations := after.Mallocs - before.Mallocs; allocations > many/100 {
+			t.Errorf("%s: refusing it took %d allocations", name, allocations)
+		}
+	}
+	// The limit is on one document, and kubectl takes JSON objects with nothing between them.
+	object := `{"a": "` + strings.Repeat(",", manifest.MaxNodes/2) + `"}`
+	if documents := manifest.Parse([]byte(strings.Repeat(object, 3))); len(documents) != 3 || documents[2].Broken != nil {
+		t.Errorf("three large objects gave %d documents", len(documents))
+	}
+}
+
 func TestFaults(t *testing.T) {
 	for _, test := range []struct {
 		name, text string
@@ -107,6 +165,7 @@ func TestFaults(t *testing.T) {
 		{"second document", "a: 1\n---\nb: 1\nc: d: e\n", finding.Syntax, 4, "mapping values"},
 		{"indentation", "a:\n  b:\n    c: 1\n    d: 2\n   e: 3\n", finding.Syntax, 5, "expected key"},
 		{"list indentation", "a:\n  b:\n  - c: 1\n  - d: 2\n   e: 3\n", finding.Syntax, 5, "expected key"},
+		{"doubled CR in a long text", "a: 1\r\r\nb: 1\r\r\nc: d: e\r\r\n#" + strings.Repeat("x", 1<<20), finding.Syntax, 3, "mapping values"},
 		{"latin-1", "a: 1\nb: gr\xf6\xdfe\n", finding.Syntax, 2, "UTF-8"},
 		{"braces", "a: 1\nb: {{ x }}\n", finding.Syntax, 2, "quote"},
 		{"unknown alias", "a: 1\nb: *hunter2\n", finding.Syntax, 2, "quote"},

@@ -18,10 +18,13 @@ const largestSearched = 1 << 20
 
 // syntaxFault explains a parser's error.
 func (c Chunk) syntaxFault(err error) *Problem {
+	if errors.Is(err, errTooManyNodes) {
+		return &Problem{Severity: finding.Error, Rule: finding.Limit, Place: finding.Place{Line: c.Line}, Message: err.Error()}
+	}
 	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
 	if place, rest, found := strings.Cut(message, ": "); found && strings.HasPrefix(place, "line ") {
 		line, _ = strconv.Atoi(place[len("line "):])
-		message = rest
+		message, line = rest, newLineCounter(Chunk{Text: c.Text}).position(line, 0).Line
 	}
 	if len(c.Text) <= largestSearched {
 		line = c.firstFailingLine(err)
@@ -73,6 +76,9 @@ func (c Chunk) asJSON() (values []Chunk, isJSON bool) {
 		var value json.RawMessage
 		if err := decoder.Decode(&value); err != nil {
 			return values, errors.Is(err, io.EOF)
+		}
+		if len(values) == MaxNodes {
+			return nil, false
 		}
 		start := int(decoder.InputOffset()) - len(value)
 		line, counted = line+bytes.Count(c.Text[counted:start], []byte("\n")), start
