@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -281,15 +282,10 @@ func (c *resourceCheck) duplicateKeys(found located) string {
 	return strings.Replace(text, ",", " of", 1)
 }
 
-// warn adds the server's warnings, which start with a field's path if they are about one.
+// warn adds the server's warnings.
 func (c *resourceCheck) warn(warnings []string) {
 	for _, warning := range warnings {
-		path := manifest.Keys("kind")
-		if name, message, hasPath := strings.Cut(warning, ": "); hasPath && !strings.Contains(name, " ") {
-			if resolved, _ := c.resolve(nil, name); len(resolved) > 0 {
-				path, warning = resolved, message
-			}
-		}
+		path, warning := c.placeWarning(warning)
 		if secretData := c.hides(path) && len(path) == 1; secretData {
 			// Such a warning is about the data as a whole.
 			if len(c.lost) > 0 || c.placeholderBelow(nil, func(manifest.Path) bool { return true }) != nil {
@@ -304,6 +300,23 @@ func (c *resourceCheck) warn(warnings []string) {
 		}
 		c.add(finding.Warning, rule, path, warning)
 	}
+}
+
+// placeWarning finds the field that a warning is about. Most start with its path; that of a CRD's format only quotes the value.
+func (c *resourceCheck) placeWarning(warning string) (manifest.Path, string) {
+	if name, message, hasPath := strings.Cut(warning, ": "); hasPath && !strings.Contains(name, " ") {
+		if path, _ := c.resolve(nil, name); len(path) > 0 {
+			return path, message
+		}
+	}
+	if format, isFormat := strings.CutPrefix(warning, "unrecognized format "); isFormat {
+		for path, value := range below(c.resource.Object, nil) {
+			if lastKey(path) == "format" && strconv.Quote(manifest.Get[string](value)) == format {
+				return path, warning
+			}
+		}
+	}
+	return manifest.Keys("kind"), warning
 }
 
 // explainViolations is explain for a kind known only by a JSON Schema.

@@ -102,7 +102,7 @@ func (c *resourceCheck) fixField(found mistake) (wasFixed bool) {
 	message := "unknown field " + quote(found.path[len(found.path)-1].Key)
 	guesses := c.guesses(found)
 	for _, guessed := range guesses {
-		if taken, _ := valueAt(c.fixed, guessed.path); taken == nil && (found.value == nil || c.fits(found.value, c.nodeAt(guessed.path))) {
+		if found.value == nil || c.fits(found.value, c.nodeAt(guessed.path)) {
 			c.refuse(found.rule, found.path, true, message+"; "+guessed.hint)
 			c.guessed = append(c.guessed, guessed.path)
 			put(c.fixed, guessed.path, runtime.DeepCopyJSONValue(found.value))
@@ -113,27 +113,30 @@ func (c *resourceCheck) fixField(found mistake) (wasFixed bool) {
 	switch names := found.node.FieldNames(); {
 	case len(guesses) > 0:
 		message += "; " + guesses[0].hint
-		// What is written there already answers for itself.
-		if c.written(guesses[0].path) == nil {
-			c.guessed = append(c.guessed, guesses[0].path)
-		}
+		c.guessed = append(c.guessed, guesses[0].path)
 	case len(names) > 0 && len(names) <= mostListed:
+		if len(found.path) == 1 || found.node.Embedded {
+			names = slices.Compact(slices.Sorted(slices.Values(append(names, "apiVersion", "kind", "metadata"))))
+		}
 		message += "; the fields here are " + strings.Join(names, ", ")
 	}
 	c.refuse(found.rule, found.path, true, message)
 	return false
 }
 
-// guesses lists where an unknown field may belong, the likeliest first.
+// guesses lists where an unknown field may belong, the likeliest first. None would repeat a key.
 func (c *resourceCheck) guesses(found mistake) []guess {
 	parent, key := found.path[:len(found.path)-1], found.path[len(found.path)-1].Key
 	names := found.node.FieldNames()
 	if len(parent) == 0 && found.node.Field("metadata") == nil {
 		names = append(names, "metadata")
 	}
-	var written, unwritten, maps []guess
+	var written, unwritten, related, maps []guess
 	for _, name := range names {
 		below := parent.Key(name)
+		if endsInWord(name, key) || endsInWord(key, name) {
+			related = append(related, guess{below, fmt.Sprintf("did you mean %q?", name)})
+		}
 		value, isWritten := valueAt(c.resource.Object, below)
 		if items := manifest.Get[[]any](value); len(items) > 0 {
 			below = below.Index(len(items) - 1)
@@ -162,10 +165,22 @@ func (c *resourceCheck) guesses(found mistake) []guess {
 	if name := spelling.Closest(key, names); name != "" {
 		respelt = append(respelt, guess{parent.Key(name), fmt.Sprintf("did you mean %q?", name)})
 		if spelling.Distance(key, name) == 0 {
-			return respelt
+			return slices.DeleteFunc(respelt, c.isTaken)
 		}
 	}
-	return slices.Concat(written, respelt, unwritten, maps)
+	return slices.DeleteFunc(slices.Concat(written, respelt, unwritten, related, maps), c.isTaken)
+}
+
+// isTaken reports whether a guess's key is written already, or has been given to another unknown field.
+func (c *resourceCheck) isTaken(guessed guess) bool {
+	_, isWritten := valueAt(c.resource.Object, guessed.path)
+	_, isGiven := valueAt(c.fixed, guessed.path)
+	return isWritten || isGiven
+}
+
+// endsInWord reports whether a name in camel case ends in a word, as secretName does in name.
+func endsInWord(name, word string) bool {
+	return word != "" && len(name) > len(word) && strings.HasSuffix(name, strings.ToUpper(word[:1])+word[1:])
 }
 
 // enclosing returns the path of the map that holds a value, passing over lists.

@@ -106,8 +106,8 @@ func (v *Validator) whyNoSchema(ctx context.Context, server *builtin.Server, kin
 		problem.Message = fmt.Sprintf("the pinned Gateway API has no kind %s", quote(kind.Kind))
 	default:
 		problem.Rule, problem.Path = finding.NoSchema, manifest.Keys("apiVersion")
-		problem.Message = fmt.Sprintf("no schema for this kind of %s, so only metadata was checked; add its CRDs to the repository or as a source, "+
-			"commit the output of `kubevet schemas --from-cluster --out schemas`, or set a schema-location", kind.Group)
+		problem.Message = fmt.Sprintf("no schema for %s of %s, so only metadata was checked; add its CRDs to the repository or as a source, "+
+			"commit the output of `kubevet schemas --from-cluster --out schemas`, or set a schema-location", quote(kind.Kind), kind.Group)
 		if !v.options.RequireSchemas {
 			problem.Severity = finding.Notice
 		}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -49,6 +51,20 @@ func TestResolve(t *testing.T) {
 		if got, isWhole := checkOf(t, one.kind).resolve(nil, one.server); got.String() != one.want || !isWhole {
 			t.Errorf("%s %s: got %s (whole: %t), want %s", one.kind, one.server, got, isWhole, one.want)
 		}
+	}
+}
+
+// Releases after 1.33 give this warning. It comes from the library, so that a change of its words fails here.
+func TestWarningOfACRDsFormatIsOnThatFormat(t *testing.T) {
+	c := checkOf(t, "CustomResourceDefinition")
+	c.resource = manifest.NewResource(runtime.DeepCopyJSON(c.resource.Object))
+	want := manifest.Keys("spec", "versions").Index(0).Key("schema", "openAPIV3Schema", "properties", "port", "format")
+	put(c.resource.Object, want, "int-or-string")
+	props := &apiextensions.JSONSchemaProps{Type: "string", Format: "int-or-string"}
+	crd := &apiextensions.CustomResourceDefinition{Spec: apiextensions.CustomResourceDefinitionSpec{Validation: &apiextensions.CustomResourceValidation{OpenAPIV3Schema: props}}}
+	c.warn(customresourcedefinition.NewStrategy(nil).WarningsOnCreate(t.Context(), crd))
+	if len(c.problems) != 1 || !slices.Equal(c.problems[0].Path, want) {
+		t.Errorf("got %+v", c.problems)
 	}
 }
 

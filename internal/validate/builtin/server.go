@@ -115,7 +115,7 @@ func (k *Kind) Create(ctx context.Context, object map[string]any, namespace stri
 	if refusals = k.validate(ctx, internal, object["spec"]); len(refusals) > 0 {
 		return refusals, nil
 	}
-	return nil, append(warnings, k.strategy.WarningsOnCreate(ctx, internal)...)
+	return nil, append(warnings, k.warningsOnCreate(ctx, internal)...)
 }
 
 // validate compiles the expressions of a repeated admission policy once. That takes

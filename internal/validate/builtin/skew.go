@@ -33,6 +33,14 @@ func (k *Kind) IsFromLaterRelease(refusal *field.Error) bool {
 	return false
 }
 
+// warningsOnCreate leaves out the library's warnings about CRDs where the server's release has none.
+func (k *Kind) warningsOnCreate(ctx context.Context, object runtime.Object) []string {
+	if k.gvk.Kind == "CustomResourceDefinition" && k.server.release.Minor() <= lastSkewedMinor {
+		return nil
+	}
+	return k.strategy.WarningsOnCreate(ctx, object)
+}
+
 // prepareForCreate keeps the restart policies of containers. The library drops those
 // that a later feature gate allows, where earlier releases refuse them.
 func (k *Kind) prepareForCreate(ctx context.Context, object runtime.Object) {
