@@ -55,6 +55,8 @@ inputs:
     description: "User name for the proxy's basic authentication."
   proxy-password:
     description: "Password for the proxy's basic authentication."
+  credentials:
+    description: "Sign in to a host of private charts or bases, with HOST=USER:PASSWORD or HOST=TOKEN. One per line."
   ca-file:
     description: "Trust the PEM certificates in this file as well as the system's."
   sha256:

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -144,7 +145,7 @@ func TestFaultsInTheFileNameTheLineAndWhatIsAllowed(t *testing.T) {
 }
 
 func TestTheFileCannotSetWhatBelongsToTheRunner(t *testing.T) {
-	for _, key := range strings.Fields("proxy-token proxy-username proxy-password token ca-file cache-dir output since config only-new comment") {
+	for _, key := range strings.Fields("credentials proxy-token proxy-username proxy-password token ca-file cache-dir output since config only-new comment") {
 		if _, err := fromCommand(nil, nil, key+": hunter2"); err == nil || !strings.Contains(err.Error(), key+": the config file cannot set this") {
 			t.Errorf("%s: got %v", key, err)
 		}
@@ -175,7 +176,7 @@ func TestReproduceRepeatsTheRunWithoutCredentials(t *testing.T) {
 	s := fromInputs(t, []string{
 		"INPUT_PATH=apps\n-odd", "INPUT_FAIL-ON=error", "INPUT_PLAIN=false", "INPUT_OFFLINE=true", "INPUT_EXCLUDE=a?c\nb",
 		"INPUT_PROXY=https://me:hunter2@proxy.example.com/{host}", "INPUT_PROXY-TOKEN=hunter2", "INPUT_TOKEN=hunter2",
-		"INPUT_CACHE-DIR=/runner/cache", "KUBEVET_RENDER_TIMEOUT=90s",
+		"INPUT_CREDENTIALS=git.example.com=me:hunter2", "INPUT_CACHE-DIR=/runner/cache", "KUBEVET_RENDER_TIMEOUT=90s",
 	}, file)
 	s.Since = "abc123"
 	command := s.Reproduce()
@@ -224,6 +225,36 @@ func TestLoosened(t *testing.T) {
 	for _, name := range namesIn(inFile) {
 		if !slices.Contains(covered, name) {
 			t.Errorf("nothing says whether a change of %s loosens the file", name)
+		}
+	}
+}
+
+func TestVersionsAsClustersPrintThem(t *testing.T) {
+	for given, want := range map[string]string{
+		"v1.33.4+k3s1": "v1.33.4", "v1.33.5-eks-113cf36": "v1.33.5", "1.33.5-gke.1080000": "v1.33.5", "v1.33.1+vmware.1-fips": "v1.33.1",
+		"v1.34.0-rc.1": "v1.34.0-rc.1", "v1.34.0-rc1+k3s1": "v1.34.0-rc1", "v1.33.4+../x": "", "v1.33.4.1": "", "v1.33+": "",
+	} {
+		if s, err := fromCommand([]string{"--kubernetes-version", given}, nil, ""); s.KubernetesVersion != want || (err != nil) != (want == "") {
+			t.Errorf("%s: got %q, %v; want %q", given, s.KubernetesVersion, err, want)
+		}
+	}
+}
+
+func TestOnlyAListFlagCanBeRepeated(t *testing.T) {
+	for _, row := range settingsIn(inCheck) {
+		flag := "--" + row.name + "=" + cmp.Or(row.fallback, "hunter2")
+		_, err := fromCommand([]string{flag, flag}, nil, "")
+		if isRefused := err != nil && err.Error() == "--"+row.name+": want one value, not several"; isRefused == (row.field.shape == repeated) {
+			t.Errorf("%s twice: got %v", flag, err)
+		}
+	}
+}
+
+func TestBadCredentialsAreRefusedUnquoted(t *testing.T) {
+	for _, line := range []string{"hunter2", "me:hunter2", "me:hunter2@example.com", "https://me:hunter2@example.com=x", "example.com/charts=hunter2", "=hunter2", "example.com=hunter2:", "*.example.com=hunter2"} {
+		_, err := fromCommand(nil, []string{"KUBEVET_CREDENTIALS=example.org=me:pw\n" + line}, "")
+		if err == nil || !strings.HasPrefix(err.Error(), "KUBEVET_CREDENTIALS: value 2: want HOST=") || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", line, err)
 		}
 	}
 }

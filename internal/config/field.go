@@ -58,12 +58,12 @@ func choice[T ~string](to *T, choices ...string) field {
 func version(to *string) field {
 	f := text(to)
 	f.set = func(v Value) error {
-		number := strings.TrimPrefix(v.Text, "v")
-		// It becomes part of a URL, so nothing else may pass.
-		if !regexp.MustCompile(`^\d+\.\d+\.\d+(-[0-9A-Za-z.]+)?$`).MatchString(number) {
+		// It becomes part of a URL, so nothing else may pass. A vendor's suffix, as in v1.33.4+k3s1, names no release.
+		release := regexp.MustCompile(`^v?(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)\.?\d+)?)(?:[-+][\w.+-]+)?$`).FindStringSubmatch(v.Text)
+		if release == nil {
 			return errors.New("want a release with three numbers, such as v1.2.3")
 		}
-		*to = "v" + number
+		*to = "v" + release[1]
 		return nil
 	}
 	return f

@@ -30,17 +30,33 @@ type entry struct {
 func AddFlags(flags *pflag.FlagSet, command string) {
 	scopes := map[string]scope{"check": inCheck, "targets": inTargets, "render": inRender, "schemas": inSchemas}
 	for _, row := range settingsIn(scopes[command]) {
+		usage := row.usage
 		switch {
-		case row.field.shape == onOff:
-			flags.Bool(row.name, row.fallback == "true", row.usage)
 		case row.field.shape == repeated:
-			flags.StringArray(row.name, nil, row.usage+" (repeatable)")
+			usage += " (repeatable)"
 		case row.field.choices != nil:
-			flags.String(row.name, row.fallback, row.usage+": "+oneOf(row.field.choices))
-		default:
-			flags.String(row.name, row.fallback, row.usage)
+			usage += ": " + oneOf(row.field.choices)
+		}
+		flag := flags.VarPF(&flagValues{setting: row}, row.name, "", usage)
+		if row.field.shape == onOff {
+			flag.NoOptDefVal = "true"
 		}
 	}
+}
+
+// flagValues keeps every value of a flag, so that a second one cannot replace the first unnoticed.
+type flagValues struct {
+	setting setting
+	given   []string
+}
+
+func (f *flagValues) Set(text string) error { f.given = append(f.given, text); return nil }
+
+// String and Type are for the help text and for completion.
+func (f *flagValues) String() string { return f.setting.fallback }
+
+func (f *flagValues) Type() string {
+	return map[shape]string{single: "string", onOff: "bool", repeated: "stringArray"}[f.setting.field.shape]
 }
 
 // Choices maps each flag that takes one of a few words to those words.
@@ -61,17 +77,11 @@ func FromFlags(flags *pflag.FlagSet, environ []string) (Layers, error) {
 	if err := layers.readEnvironment(environ, "KUBEVET_", commandLine); err != nil {
 		return Layers{}, err
 	}
-	for _, row := range settingsIn(commandLine) {
-		flag := flags.Lookup(row.name)
-		if flag == nil || !flag.Changed {
-			continue
+	flags.Visit(func(flag *pflag.Flag) {
+		if values, isSetting := flag.Value.(*flagValues); isSetting {
+			layers.put(flag.Name, "--"+flag.Name, values.given)
 		}
-		given := []string{flag.Value.String()}
-		if slice, isSlice := flag.Value.(pflag.SliceValue); isSlice {
-			given = slice.GetSlice()
-		}
-		layers.put(row.name, "--"+row.name, given)
-	}
+	})
 	layers.put("path", "PATH", flags.Args())
 	return layers, nil
 }
@@ -167,7 +177,9 @@ func (s *Settings) assign(entries map[string][]entry) error {
 			if i > 0 && row.field.shape != repeated {
 				return fmt.Errorf("%s: want one value, not several", e.where)
 			}
-			if err := row.field.set(e.Value); err != nil {
+			if err := row.field.set(e.Value); err != nil && row.secret {
+				return fmt.Errorf("%s: value %d: %w", e.where, i+1, err)
+			} else if err != nil {
 				return fmt.Errorf("%s: bad value %.200q: %w", e.where, fetch.Redact(e.Text), err)
 			}
 		}

@@ -49,7 +49,9 @@ type Settings struct {
 
 	Proxies                                  []Value
 	ProxyToken, ProxyUsername, ProxyPassword string
-	CAFile                                   string
+	// Credentials are HOST=USER:PASSWORD or HOST=TOKEN.
+	Credentials []string
+	CAFile      string
 	// Pins are URL=SHA256.
 	Pins []string
 	// CacheDir is empty when none was named and the user has no cache folder.
@@ -95,15 +97,16 @@ func (s Settings) FromFile(name string) bool { return s.given[name] }
 // FetchOptions configures downloads for the checkout at root.
 func (s Settings) FetchOptions(root string, warn func(message string)) fetch.Options {
 	options := fetch.Options{
-		CAFile:   s.CAFile,
-		Token:    s.ProxyToken,
-		Username: s.ProxyUsername,
-		Password: s.ProxyPassword,
-		Pins:     map[string]string{},
-		CacheDir: s.CacheDir,
-		Offline:  s.Offline,
-		Root:     root,
-		Warn:     warn,
+		CAFile:      s.CAFile,
+		Token:       s.ProxyToken,
+		Username:    s.ProxyUsername,
+		Password:    s.ProxyPassword,
+		Credentials: s.Credentials,
+		Pins:        map[string]string{},
+		CacheDir:    s.CacheDir,
+		Offline:     s.Offline,
+		Root:        root,
+		Warn:        warn,
 	}
 	for _, proxy := range s.Proxies {
 		options.Proxies = append(options.Proxies, fetch.Proxy{Spec: proxy.Text, FromFile: proxy.FromFile})

@@ -34,6 +34,8 @@ type setting struct {
 	fallback string
 	// local settings belong to one machine or one report, so Reproduce leaves them out.
 	local bool
+	// A secret value is not quoted when it is refused.
+	secret bool
 	// usage names its argument in backticks, as pflag expects.
 	usage string
 }
@@ -95,6 +97,8 @@ func (s *Settings) table() []setting {
 			usage: "user `NAME` for the proxy's basic authentication"},
 		{name: "proxy-password", scope: everywhere, field: text(&s.ProxyPassword), local: true,
 			usage: "`PASSWORD` for the proxy's basic authentication"},
+		{name: "credentials", scope: everywhere, field: list(&s.Credentials, fetch.CheckCredentials), local: true, secret: true,
+			usage: "sign in to a host of private charts or bases, with `HOST=USER:PASSWORD` or HOST=TOKEN"},
 		{name: "ca-file", scope: everywhere, field: text(&s.CAFile), local: true,
 			usage: "trust the PEM certificates in this `FILE` as well as the system's"},
 		{name: "sha256", scope: everywhere | inFile, field: list(&s.Pins, checkPin),

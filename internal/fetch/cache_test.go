@@ -44,7 +44,7 @@ func TestASecondRunAsksNothing(t *testing.T) {
 	age(t, entry)
 	wantContent(t, newClient(t, options), Request{URL: upstream, Verify: func([]byte) error { return errors.New("verified again") }}, content)
 	offline := newClient(t, Options{CacheDir: options.CacheDir, Offline: true})
-	wantContent(t, offline, Request{URL: upstream, Mutable: true, Refresh: true}, content)
+	wantContent(t, offline, Request{URL: upstream, MaxAge: BranchAge, Refresh: true}, content)
 	if _, err := offline.Get(t.Context(), Request{URL: proxy.URL}); !errors.Is(err, ErrOffline) {
 		t.Errorf("got %v", err)
 	}
@@ -53,7 +53,7 @@ func TestASecondRunAsksNothing(t *testing.T) {
 
 func TestMutableContentExpires(t *testing.T) {
 	options, _, entry := warmed(t, Options{CacheDir: t.TempDir()})
-	branch := Request{URL: upstream, Mutable: true}
+	branch := Request{URL: upstream, MaxAge: BranchAge}
 	options.Proxies = serve(t, answer(200, "newer")).proxy()
 	wantContent(t, newClient(t, options), branch, content)
 	age(t, entry)

@@ -23,8 +23,14 @@ import (
 const (
 	defaultMaxSize = 32 << 20
 	maxParallel    = 8
-	// mutableLifetime is how long the cache answers for content that can change.
-	mutableLifetime = time.Hour
+)
+
+// How long the cache answers for content that can change.
+const (
+	// BranchAge suits what is expected to change, such as a branch or a chart index.
+	BranchAge = time.Hour
+	// ReleaseAge suits a version, which can still be published again or be the name of a branch.
+	ReleaseAge = 24 * time.Hour
 )
 
 // Options configure a Client. The zero value fetches directly, with no cache.
@@ -34,6 +40,8 @@ type Options struct {
 	CAFile string
 	// Token, or Username and Password, go to the proxies that are not FromFile.
 	Token, Username, Password string
+	// Credentials are HOST=USER:PASSWORD or HOST=TOKEN.
+	Credentials []string
 	// Pins maps a URL, as it is before any proxy, to its SHA-256 in lower-case hex.
 	Pins     map[string]string
 	CacheDir string
@@ -54,8 +62,8 @@ type Request struct {
 	MaxSize int64
 	// FromCheckout is set when the checkout or its config file named the URL.
 	FromCheckout bool
-	// Mutable content, such as a branch or a chart index, expires from the cache.
-	Mutable bool
+	// MaxAge is when a cached copy expires. Zero means never.
+	MaxAge time.Duration
 	// Refresh passes over what earlier runs cached, unless the run is offline.
 	Refresh bool
 	// Accept is the header of that name.
@@ -68,15 +76,19 @@ type Request struct {
 	// Verify says whether the content is what it should be. It sees downloads
 	// only: what the cache holds has passed it before.
 	Verify func([]byte) error
+
+	// tokenFor is the registry for which this request asks a token.
+	tokenFor *hop
 }
 
 // Client downloads through the proxies and the cache.
 type Client struct {
-	options Options
-	routes  routes
-	cache   *cache
-	network *network
-	slots   chan struct{}
+	options     Options
+	routes      routes
+	credentials credentials
+	cache       *cache
+	network     *network
+	slots       chan struct{}
 
 	outcomes parallel.Memo[string, *outcome]
 	tokens   parallel.Memo[string, auth.Cache]
@@ -100,10 +112,21 @@ func New(options Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{
-		options: options,
-		routes:  routes,
-		network: newNetwork(options.CAFile),
-		slots:   make(chan struct{}, maxParallel),
+		credentials: credentials{},
+		options:     options,
+		routes:      routes,
+		network:     newNetwork(options.CAFile),
+		slots:       make(chan struct{}, maxParallel),
+	}
+	for _, spec := range options.Credentials {
+		if err := c.credentials.add(spec); err != nil {
+			return nil, fmt.Errorf("credentials: %w", err)
+		}
+	}
+	for _, r := range routes {
+		if r.isDirect() && r.fromFile && r.to.User != nil {
+			c.warn("the config file cannot give credentials for " + r.from + "; use the credentials setting in a flag, a variable or an input")
+		}
 	}
 	c.cache = newCache(options.CacheDir, options.Root, c.warn)
 	return c, nil
@@ -160,7 +183,7 @@ func (c *Client) get(ctx context.Context, request Request, known *outcome) ([]by
 	}
 	cached, age, found := c.cache.read(key)
 	found = found && c.checkPin(request, cached) == nil
-	isStale := request.Refresh || request.Mutable && age > mutableLifetime
+	isStale := request.Refresh || request.MaxAge > 0 && age > request.MaxAge
 	if found && (!isStale || known.asked || c.options.Offline) {
 		return cached, nil
 	}

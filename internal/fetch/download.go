@@ -3,7 +3,6 @@ package fetch
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
@@ -26,6 +25,8 @@ type reply struct {
 	status int
 	header http.Header
 	body   []byte
+	// sent is the Authorization header of the request.
+	sent string
 }
 
 // download follows redirects itself, so that each is routed, guarded and given
@@ -46,7 +47,7 @@ func (c *Client) download(ctx context.Context, request Request, address *url.URL
 		case answer.status == http.StatusOK:
 			return answer, nil
 		case answer.status/100 != 3 || next == "":
-			return nil, c.statusError(answer)
+			return nil, answer.statusError()
 		}
 		address, err = answer.from.url.Parse(next)
 		if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != answer.from.url.Scheme {
@@ -68,22 +69,16 @@ func (c *Client) visit(ctx context.Context, request Request, address *url.URL) (
 			return nil, err
 		}
 	}
+	to.authorization = c.authorization(to)
+	// The token goes to whichever registry named this service, so only a registry
+	// that has the same credentials may have them used for it.
+	if request.tokenFor != nil && !to.trusted && to.authorization != request.tokenFor.authorization {
+		to.authorization = ""
+	}
 	if request.Registry {
 		return c.exchangeWithRegistry(ctx, request, address, to)
 	}
-	return c.exchange(ctx, request, to, c.authorization(to))
-}
-
-func (c *Client) authorization(to hop) string {
-	switch {
-	case !to.trusted || to.url.User != nil:
-		return ""
-	case c.options.Token != "":
-		return "Bearer " + c.options.Token
-	case c.options.Username != "":
-		return "Basic " + base64.StdEncoding.EncodeToString([]byte(c.options.Username+":"+c.options.Password))
-	}
-	return ""
+	return c.exchange(ctx, request, to, to.authorization)
 }
 
 // exchange makes one request, with retries, and reads the answer.
@@ -92,6 +87,8 @@ func (c *Client) exchange(ctx context.Context, request Request, to hop, authoriz
 	if err != nil {
 		return nil, networkError(to, err)
 	}
+	// net/http would send the URL's user even where the caller has withheld it.
+	outgoing.URL.User = nil
 	outgoing.Header.Set("User-Agent", "kubevet")
 	if authorization != "" {
 		outgoing.Header.Set("Authorization", authorization)
@@ -103,7 +100,7 @@ func (c *Client) exchange(ctx context.Context, request Request, to hop, authoriz
 		// Some servers call an archive's own compression an encoding, which net/http would undo.
 		outgoing.Header.Set("Accept-Encoding", "identity")
 	}
-	answer := &reply{from: to}
+	answer := &reply{from: to, sent: authorization}
 	// Reading inside the handler has a body that is cut short tried again.
 	outgoing.SetResponseHandler(func(response *http.Response) (err error) {
 		if response.StatusCode == http.StatusOK {

@@ -44,20 +44,19 @@ func (h hop) String() string {
 	return h.url.Host
 }
 
-func (c *Client) statusError(answer *reply) error {
-	failed := &failure{transient: isBusy(answer.status)}
-	if answer.status == http.StatusNotFound || answer.status == http.StatusGone {
+func (r *reply) statusError() error {
+	failed := &failure{transient: isBusy(r.status)}
+	if r.status == http.StatusNotFound || r.status == http.StatusGone {
 		failed.cause = ErrNotFound
 	}
 	failed.message = fmt.Sprintf("%s answered %d %s%s; %s",
-		answer.from, answer.status, http.StatusText(answer.status), c.quote(answer), remedy(answer))
+		r.from, r.status, http.StatusText(r.status), r.quote(), remedy(r.status, r.from))
 	return failed
 }
 
 func isBusy(status int) bool { return status == http.StatusTooManyRequests || status >= 500 }
 
-func remedy(answer *reply) string {
-	status, to := answer.status, answer.from
+func remedy(status int, to hop) string {
 	switch {
 	case status == http.StatusTooManyRequests:
 		return "it limits requests, so keep the cache between runs or try again later"
@@ -69,28 +68,24 @@ func remedy(answer *reply) string {
 		return "a proxy named by the config file gets no credentials, so name it in a flag, a variable or an input"
 	case status == http.StatusForbidden && to.proxied:
 		return "add the path to the proxy's allowlist, or check the credentials"
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return "private content has to come through a proxy that holds its credentials"
 	case to.proxied:
 		return "check the version and the path, and the name of the remote in the proxy setting"
+	case to.authorization != "":
+		return "check the credentials for " + to.url.Host + ", the version and the path"
 	}
-	return "check the version and the path, and that they are public"
+	// Forges answer 404 for what is private.
+	return "check the version and the path; if they are private, add " + origin(to.url) + "=USER:PASSWORD to the credentials setting"
 }
 
 // quote gives a proxy's own words, which often tell an unknown remote from a
 // missing file. Other servers are not quoted: the checkout could name one in
 // order to have it read out.
-func (c *Client) quote(answer *reply) string {
-	text := strings.Join(strings.Fields(string(answer.body)), " ")
-	if !answer.from.trusted || text == "" || IsWebPage(answer.body) {
+func (r *reply) quote() string {
+	text := strings.Join(strings.Fields(string(r.body)), " ")
+	if !r.from.trusted || text == "" || IsWebPage(r.body) || revealsCredentials(string(r.body), r.sent) {
 		return ""
 	}
-	_, sent, _ := strings.Cut(c.authorization(answer.from), " ")
-	if answer.from.url.User != nil || sent != "" && strings.Contains(text, sent) ||
-		c.options.Password != "" && strings.Contains(text, c.options.Password) {
-		return ""
-	}
-	return fmt.Sprintf(" (%.160q)", text)
+	return fmt.Sprintf(" (%.160q)", redactURLs(text))
 }
 
 // IsWebPage reports whether content is HTML, as a login page would be.
@@ -137,7 +132,7 @@ func networkError(to hop, err error) error {
 	case errors.Is(err, io.EOF):
 		failed.message = fmt.Sprintf("%s closed the connection without an answer; %s", to, advice)
 	default:
-		failed.message = fmt.Sprintf("%s could not be reached: %v; %s", to, err, advice)
+		failed.message = fmt.Sprintf("%s could not be reached: %s; %s", to, redactURLs(err.Error()), advice)
 	}
 	return failed
 }

@@ -33,6 +33,8 @@ type hop struct {
 	url *url.URL
 	// proxied is set on the way to a proxy, trusted if the checkout did not name it.
 	proxied, trusted bool
+	// authorization is the header that holds the credentials for url, if there are any.
+	authorization string
 }
 
 // CheckProxy says what is wrong with a value of the proxy setting.
@@ -117,7 +119,7 @@ func (all routes) resolve(address *url.URL, isRegistry bool) (hop, error) {
 func (r route) isDirect() bool { return r.from == location(r.to) }
 
 func (r route) apply(address *url.URL, rest string) (hop, error) {
-	if r.isDirect() {
+	if r.isDirect() && (r.to.User == nil || r.fromFile) {
 		return hop{url: address}, nil
 	}
 	// The proxy would resolve these, and serve some other part of itself.
@@ -131,7 +133,7 @@ func (r route) apply(address *url.URL, rest string) (hop, error) {
 		return hop{}, err
 	}
 	mapped.User, mapped.RawQuery = r.to.User, address.RawQuery
-	return hop{url: mapped, proxied: true, trusted: !r.fromFile}, nil
+	return hop{url: mapped, proxied: !r.isDirect(), trusted: !r.isDirect() && !r.fromFile}, nil
 }
 
 func (all routes) unmapped(address *url.URL, isRegistry bool) error {

@@ -112,7 +112,7 @@ func FuzzProxySpec(f *testing.F) {
 		switch {
 		case to.proxied && origin(to.url) != origin(r.to):
 			t.Errorf("went to %s, not to the proxy %s", to.url, r.to)
-		case !to.proxied && (to.trusted || !r.isDirect() || to.url.String() != asked.String()):
+		case !to.proxied && (to.trusted || !r.isDirect() || origin(to.url) != origin(asked)):
 			t.Errorf("went round the proxy to %s", to.url)
 		}
 	})

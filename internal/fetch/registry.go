@@ -56,11 +56,18 @@ func (c *Client) exchangeWithRegistry(ctx context.Context, request Request, addr
 	if err != nil {
 		return nil, err
 	}
+	// A proxy expects its credentials at once, but a registry says how it wants them.
+	unasked := ""
+	if to.proxied {
+		unasked = to.authorization
+	}
+	var token *reply
 	through := &bridge{send: func(r *http.Request) (*reply, error) {
 		if *r.URL == *outgoing.URL {
-			return c.exchange(ctx, request, to, cmp.Or(r.Header.Get("Authorization"), c.authorization(to)))
+			return c.exchange(ctx, request, to, cmp.Or(r.Header.Get("Authorization"), unasked))
 		}
-		token, err := c.download(ctx, Request{FromCheckout: true, MaxSize: 1 << 20}, r.URL)
+		var err error
+		token, err = c.download(ctx, Request{FromCheckout: true, MaxSize: 1 << 20, tokenFor: &to}, r.URL)
 		if err != nil {
 			return nil, fmt.Errorf("asking for the registry's token: %w", err)
 		}
@@ -74,10 +81,17 @@ func (c *Client) exchangeWithRegistry(ctx context.Context, request Request, addr
 		BlockedRealmPrefixes: []netip.Prefix{},
 	}
 	_, err = client.Do(outgoing)
-	if err != nil && through.err == nil && !errors.Is(err, auth.ErrBasicCredentialNotFound) {
+	switch {
+	case through.err != nil:
+		return nil, through.err
+	case errors.Is(err, auth.ErrBasicCredentialNotFound) && to.authorization != unasked:
+		return c.exchange(ctx, request, to, to.authorization)
+	case err != nil && !errors.Is(err, auth.ErrBasicCredentialNotFound):
 		return nil, fmt.Errorf("%s gave no token: %s", to, redactURLs(err.Error()))
+	case through.last.status/100 == 4 && to.authorization != unasked && token != nil && token.sent == "":
+		return nil, fmt.Errorf("%w; its tokens come from %s, which needs the same credentials in a line of its own", through.last.statusError(), token.from)
 	}
-	return through.last, through.err
+	return through.last, nil
 }
 
 // downloadPages runs a request's Pages over download.

@@ -50,7 +50,7 @@ func Redact(text string) string {
 	for i := 1; i < len(parts); i++ {
 		authority, _, _ := strings.Cut(parts[i], "/")
 		at := strings.LastIndex(authority, "@")
-		if _, port, _ := strings.Cut(authority, ":"); at < 0 && strings.Trim(port, "0123456789") != "" {
+		if _, port, hasPort := strings.Cut(authority, ":"); at < 0 && hasPort && (port == "" || strings.Trim(port, "0123456789") != "") {
 			// Not a port, so a password with a slash in it.
 			at = strings.LastIndex(parts[i], "@")
 		}

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"strings"
 )
 
 const (
@@ -20,7 +19,7 @@ const (
 )
 
 // walkArchive reads a .tar.gz to its end and gives visit, which may be nil,
-// each entry by its name below the one folder at the top.
+// each entry by its cleaned name.
 func walkArchive(data []byte, visit func(name string, header *tar.Header, content io.Reader) error) error {
 	inflated, err := gzip.NewReader(bytes.NewReader(data))
 	if err != nil {
@@ -51,8 +50,8 @@ func walkArchive(data []byte, visit func(name string, header *tar.Header, conten
 			return fmt.Errorf("its entry %.80q leads out of the archive", header.Name)
 		}
 		size += max(header.Size, 0)
-		if _, name, isBelowTop := strings.Cut(path.Clean(header.Name), "/"); isBelowTop && visit != nil {
-			if err := visit(name, header, archive); err != nil {
+		if visit != nil {
+			if err := visit(path.Clean(header.Name), header, archive); err != nil {
 				return err
 			}
 		}

@@ -54,7 +54,7 @@ func TestUnpackKeepsFilesAndLinks(t *testing.T) {
 	if err := unpack([]byte(archive), dir); err != nil {
 		t.Fatal(err)
 	}
-	tree := repo.Open(dir)
+	tree := repo.Open(filepath.Join(dir, "top"))
 	if data, err := tree.ReadFile("prod/app.yaml"); string(data) != "text" {
 		t.Errorf("got %q, %v", data, err)
 	}
@@ -71,11 +71,11 @@ func TestUnpackIsConfinedAndBounded(t *testing.T) {
 	for want, archives := range map[string][]string{
 		"leads out": {archiveOf(t, file("top/../../escaped", "")), archiveOf(t, file(filepath.Join(parent, "escaped"), ""))},
 		"escapes": {
-			archiveOf(t, link("top/up", ".."), file("top/up/escaped", "")),
+			archiveOf(t, link("top/up", "../.."), file("top/up/escaped", "")),
 			archiveOf(t, link("top/a", filepath.Join(parent, "escaped")), file("top/a", "")),
 		},
 		"more than 1024 MiB":       {archiveOf(t, entry{Header: tar.Header{Name: "top/a", Size: maxUnpackedSize + 1}})},
-		"more than 200000 entries": {strings.Repeat(archiveOf(t, slices.Repeat([]entry{file("top", "")}, 1001)...), maxEntries/1000)},
+		"more than 200000 entries": {strings.Repeat(archiveOf(t, slices.Repeat([]entry{{Header: tar.Header{Name: "pipe", Typeflag: tar.TypeFifo}}}, 1001)...), maxEntries/1000)},
 		"damaged":                  {whole[:len(whole)/2], whole[:len(whole)-4]},
 	} {
 		for _, archive := range archives {

@@ -8,7 +8,9 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/repo"
@@ -21,7 +23,7 @@ func (s *Store) base(ctx context.Context, ref Ref, base gitBase) (Local, error) 
 		return Local{}, fmt.Errorf("%s: %w: %w", ref, ErrUnsupported, err)
 	}
 	root, err := s.fill(ctx, Ref{URL: addresses[0]}, func(dir string) error {
-		data, err := s.firstArchive(ctx, addresses, !isFixed(base.ref))
+		data, err := s.firstArchive(ctx, addresses, refAge(base.ref))
 		if err != nil {
 			return err
 		}
@@ -33,6 +35,7 @@ func (s *Store) base(ctx context.Context, ref Ref, base gitBase) (Local, error) 
 	case err != nil:
 		return Local{}, fmt.Errorf("%s: %w", ref, err)
 	}
+	root = path.Join(root, base.topFolder(root))
 	tree := repo.Open(root)
 	switch {
 	case inSubmodule(tree, base.dir):
@@ -41,6 +44,21 @@ func (s *Store) base(ctx context.Context, ref Ref, base gitBase) (Local, error) 
 		return Local{}, fmt.Errorf("%s: the folder %q was %w in the repository at that ref", ref, base.dir, fetch.ErrNotFound)
 	}
 	return Local{Root: root, Path: base.dir}, nil
+}
+
+// topFolder returns the folder that the forge put around an unpacked repository, or ""
+// if there is none, as Gitea can be set up. A lone folder is the repository's own
+// when the base lies in it and it is not named after the repository.
+func (b gitBase) topFolder(unpacked string) string {
+	entries, err := os.ReadDir(unpacked)
+	if err != nil || len(entries) != 1 || !entries[0].IsDir() {
+		return ""
+	}
+	top, name := entries[0].Name(), strings.ToLower(path.Base(b.repository))
+	if repo.Under(b.dir, top) && !strings.EqualFold(top, name) {
+		return ""
+	}
+	return top
 }
 
 // archiveURLs lists where the repository's forge may serve it, likeliest first.
@@ -61,7 +79,7 @@ func (b gitBase) archiveURLs() ([]string, error) {
 	gitHub := home + "/archive/" + ref + ".tar.gz" // Gitea and Forgejo copy it.
 	gitLab := home + "/-/archive/" + ref + "/" + path.Base(b.repository) + "-" + strings.ReplaceAll(ref, "/", "-") + ".tar.gz"
 	switch {
-	case b.host == "github.com" && isFixed(b.ref) && strings.Contains(b.ref, "."):
+	case b.host == "github.com" && regexp.MustCompile(versionPattern).MatchString(b.ref):
 		// A mirror may hold a release only under the name that GitHub links to.
 		return []string{gitHub, home + "/archive/refs/tags/" + ref + ".tar.gz"}, nil
 	case b.host == "github.com":
@@ -73,11 +91,11 @@ func (b gitBase) archiveURLs() ([]string, error) {
 }
 
 // firstArchive returns the first address that holds an archive, else the first error.
-func (s *Store) firstArchive(ctx context.Context, addresses []string, mutable bool) ([]byte, error) {
+func (s *Store) firstArchive(ctx context.Context, addresses []string, maxAge time.Duration) ([]byte, error) {
 	var first error
 	for _, address := range addresses {
 		data, err := s.client.Get(ctx, fetch.Request{
-			Name: "its archive", URL: address, MaxSize: maxArchiveSize, FromCheckout: true, Mutable: mutable,
+			Name: "its archive", URL: address, MaxSize: maxArchiveSize, FromCheckout: true, MaxAge: maxAge,
 			Verify: func(data []byte) error { return walkArchive(data, nil) },
 		})
 		if err == nil {

@@ -40,15 +40,15 @@ func (s *Store) indexedChart(ctx context.Context, chart recipe.Chart) ([]byte, e
 		return nil, errors.New("the repository is not a valid URL")
 	}
 	home = home.JoinPath("/")
-	location, err := s.findInIndex(ctx, home, chart, false)
+	found, err := s.findInIndex(ctx, home, chart, false)
 	if errors.Is(err, fetch.ErrNotFound) {
 		// A pull request often names a release that is newer than the cached index.
-		location, err = s.findInIndex(ctx, home, chart, true)
+		found, err = s.findInIndex(ctx, home, chart, true)
 	}
 	if err != nil {
 		return nil, err
 	}
-	address, err := url.Parse(location)
+	address, err := url.Parse(found.URLs[0])
 	if err != nil {
 		return nil, errors.New("the index gives a URL that is not valid")
 	}
@@ -61,25 +61,29 @@ func (s *Store) indexedChart(ctx context.Context, chart recipe.Chart) ([]byte, e
 		address = home.ResolveReference(address)
 		address.RawQuery = cmp.Or(home.RawQuery, address.RawQuery)
 	}
-	return s.client.Get(ctx, fetch.Request{Name: "its archive", URL: address.String(), FromCheckout: true, Verify: verifyChart})
+	age := refAge(found.Version)
+	if !strings.Contains(address.Path, found.Version) {
+		age = fetch.BranchAge // Such as web-latest.tgz.
+	}
+	return s.client.Get(ctx, fetch.Request{Name: "its archive", URL: address.String(), FromCheckout: true, MaxAge: age, Verify: verifyChart})
 }
 
-// findInIndex returns the URL that the index gives for the chart's archive.
-func (s *Store) findInIndex(ctx context.Context, home *url.URL, chart recipe.Chart, refresh bool) (string, error) {
+// findInIndex returns the release that the chart's version selects. It has a URL.
+func (s *Store) findInIndex(ctx context.Context, home *url.URL, chart recipe.Chart, refresh bool) (release, error) {
 	index, err := s.client.Get(ctx, fetch.Request{
 		Name: "the index", URL: home.JoinPath("index.yaml").String(), MaxSize: maxIndexSize,
-		FromCheckout: true, Mutable: true, Refresh: refresh, Verify: verifyIndex,
+		FromCheckout: true, MaxAge: fetch.BranchAge, Refresh: refresh, Verify: verifyIndex,
 	})
 	if err != nil {
-		return "", err
+		return release{}, err
 	}
 	releases, err := readReleases(index, chart.Name)
 	if err != nil {
-		return "", fmt.Errorf("reading the index: %w", err)
+		return release{}, fmt.Errorf("reading the index: %w", err)
 	}
 	releases = slices.DeleteFunc(releases, func(r release) bool { return len(r.URLs) == 0 })
 	if len(releases) == 0 {
-		return "", fmt.Errorf("the chart was %w in the index", fetch.ErrNotFound)
+		return release{}, fmt.Errorf("the chart was %w in the index", fetch.ErrNotFound)
 	}
 	versions := make([]string, len(releases))
 	for i, r := range releases {
@@ -87,9 +91,9 @@ func (s *Store) findInIndex(ctx context.Context, home *url.URL, chart recipe.Cha
 	}
 	picked, err := pickVersion(versions, chart.Version)
 	if err != nil {
-		return "", err
+		return release{}, err
 	}
-	return releases[slices.Index(versions, picked)].URLs[0], nil
+	return releases[slices.Index(versions, picked)], nil
 }
 
 // pickVersion chooses as Helm does: the same text, else the highest in the range.
@@ -121,7 +125,8 @@ func pickVersion(versions []string, wanted string) (string, error) {
 func verifyChart(data []byte) error {
 	isChart := false
 	err := walkArchive(data, func(name string, _ *tar.Header, _ io.Reader) error {
-		isChart = isChart || name == "Chart.yaml"
+		_, belowTop, _ := strings.Cut(name, "/")
+		isChart = isChart || belowTop == "Chart.yaml"
 		return nil
 	})
 	if err == nil && !isChart {

@@ -35,7 +35,7 @@ func wantVersion(t *testing.T, store *Store, ref Ref, want string) {
 	t.Helper()
 	dir := t.TempDir()
 	err := unpack([]byte(read(t, store, ref, "")), dir)
-	if got, _ := os.ReadFile(dir + "/Chart.yaml"); string(got) != "name: web\nversion: "+want {
+	if got, _ := os.ReadFile(dir + "/web/Chart.yaml"); string(got) != "name: web\nversion: "+want {
 		t.Errorf("%s is %q (%v), want %s", ref, got, err, want)
 	}
 }

@@ -14,12 +14,10 @@ import (
 
 func (s *Store) plainFile(ctx context.Context, ref Ref) ([]byte, error) {
 	name, _, _ := strings.Cut(ref.URL, "?")
-	// The first three steps are the scheme and the host, whose digits are no version.
-	steps := strings.Split(name, "/")
 	return s.client.Get(ctx, fetch.Request{
 		URL:          ref.URL,
 		FromCheckout: true,
-		Mutable:      !slices.ContainsFunc(steps[min(3, len(steps)):], isFixed),
+		MaxAge:       fileAge(ref.URL),
 		Verify: func(data []byte) error {
 			if ref.IsFile {
 				return verifyFile(name, data)

@@ -98,9 +98,3 @@ func (b gitBase) isSurelyRepository() bool {
 func isManifestName(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 }
-
-// isFixed guesses whether a git ref, or a step of a URL, will always mean the
-// same: a commit or a full version. Anything else could be a branch.
-func isFixed(name string) bool {
-	return regexp.MustCompile(`^[0-9a-f]{40,}$|(^|[-/_v])\d+\.\d+\.\d+`).MatchString(name)
-}

@@ -39,14 +39,3 @@ func TestLocalEntries(t *testing.T) {
 		}
 	}
 }
-
-func TestWhatCanMove(t *testing.T) {
-	for ref, want := range map[string]bool{
-		"v1.2.3": true, "1.2.3-rc.1": true, "chart-1.2.3": true, "0123456789abcdef0123456789abcdef01234567": true,
-		"": false, "main": false, "v1": false, "release-1.2": false,
-	} {
-		if isFixed(ref) != want {
-			t.Errorf("isFixed(%q) is not %v", ref, want)
-		}
-	}
-}

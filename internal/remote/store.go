@@ -4,9 +4,11 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -80,6 +82,11 @@ func NewStore(client *fetch.Client) *Store {
 
 // Get downloads a reference, or returns the earlier download. Errors name the reference.
 func (s *Store) Get(ctx context.Context, ref Ref) (Local, error) {
+	// Cutting such a URL into parts would put pieces of its password into messages.
+	address := strings.TrimPrefix(cmp.Or(ref.URL, ref.Chart.Repository), "git::")
+	if _, err := url.Parse(address); err != nil && fetch.IsURL(strings.ToLower(address)) && strings.Contains(address, "@") {
+		return Local{}, fmt.Errorf("%s: it is not a valid URL; percent-encode the special characters of its password", ref)
+	}
 	if ref.URL == "" {
 		return s.file(ctx, ref, "chart.tgz", s.chart)
 	}

@@ -3,6 +3,7 @@ package remote
 import (
 	"errors"
 	"io/fs"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -172,6 +173,76 @@ func TestAProxysErrorPageIsNeverTakenForContent(t *testing.T) {
 		}
 		if cached, err := os.ReadDir(w.cache); err != nil || len(cached) > 0 {
 			t.Errorf("%q: the cache holds %v, %v", page, cached, err)
+		}
+	}
+}
+
+func TestAnArchiveNeedsNoTopFolder(t *testing.T) {
+	for _, c := range []struct {
+		dir   string
+		files []string
+	}{
+		{"deploy/prod", []string{"app/deploy/prod/name"}},
+		{"deploy/prod", []string{"renamed-v1/deploy/prod/name"}},
+		{"deploy/prod", []string{"deploy/prod/name", "README.md"}},
+		{"deploy/prod", []string{"deploy/prod/name"}},
+		{"deploy", []string{"deploy/name"}},
+		{"", []string{"name"}},
+		{"", []string{"name", "app/name"}},
+		{"app", []string{"app/app/name", "app/name"}},
+	} {
+		var entries []entry
+		for _, name := range c.files {
+			entries = append(entries, file(name, name))
+		}
+		w := newWorld(t, map[string]string{"git.example.com/team/app/archive/v1.tar.gz": archiveOf(t, entries...)})
+		if got := read(t, w.run(), Ref{URL: "https://git.example.com/team/app//" + c.dir + "?ref=v1"}, "/name"); got != c.files[0] {
+			t.Errorf("%q in %v is %q", c.dir, c.files, got)
+		}
+	}
+}
+
+func TestNoMessageHoldsAPasswordOrToken(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	separators := []string{"", "/", "//", "?", "#", ":", "%", "%2F", ".git", "=", "&", " ", "_git/"}
+	for _, handler := range []http.HandlerFunc{
+		http.NotFound,
+		func(out http.ResponseWriter, r *http.Request) {
+			http.Error(out, "cannot get "+r.URL.String(), http.StatusForbidden)
+		},
+		func(out http.ResponseWriter, _ *http.Request) { _, _ = out.Write([]byte("<html>")) },
+		func(out http.ResponseWriter, _ *http.Request) {
+			out.Header().Set("Location", "ftp://me:hush@127.0.0.1/?token=hush")
+			out.WriteHeader(http.StatusFound)
+		},
+		func(out http.ResponseWriter, _ *http.Request) {
+			out.Header().Set("WWW-Authenticate", `Bearer realm="ftp://me:hush@127.0.0.1/?token=hush"`)
+			out.WriteHeader(http.StatusUnauthorized)
+		},
+	} {
+		proxy := listen(t, handler)
+		store := newWorld(t, nil).run(proxy + "/{host}")
+		for range 40 {
+			// An @ comes last, as one before a slash would make a valid URL of another host.
+			pick := func(from []string) string { return from[random.IntN(len(from))] }
+			user := "me:hush" + pick(separators) + "hush" + pick(separators) + "hush" + pick([]string{"", "@"}) + "hush@"
+			for _, ref := range []Ref{
+				{URL: "https://" + user + "git.example.com/team/app//config?ref=v1"},
+				{URL: "git::https://" + user + "git.example.com/team/app.git"},
+				{URL: "ssh://" + user + "git.example.com/team/app.git"},
+				{URL: "https://hush_token@git.example.com/team/app?ref=v1"},
+				{URL: "https://" + user + "files.example.com/all.yaml?token=hush"},
+				{URL: "https://files.example.com/all.yaml?private_token=hush", IsFile: true},
+				chartRef("https://"+user+"charts.example.com", "1.0.0"),
+				chartRef("https://charts.example.com/?token=hush", "1.0.0"),
+				chartRef("oci://"+user+"charts.example.com/stable", "1.0.0"),
+				chartRef("oci://"+user+"charts.example.com/stable", "1.x"),
+				chartRef("git+https://"+user+"git.example.com/team/charts@web", "1.0.0"),
+			} {
+				if _, err := store.Get(t.Context(), ref); err == nil || strings.Contains(err.Error(), "hush") {
+					t.Fatalf("%s%s: got %v", ref.URL, ref.Chart.Repository, err)
+				}
+			}
 		}
 	}
 }

@@ -61,7 +61,7 @@ func read[T any](ctx context.Context, s *sources, from Location, what string, pa
 	var data []byte
 	switch {
 	case fetch.IsURL(from.Spec):
-		request := fetch.Request{Name: "the " + what, URL: from.Spec, FromCheckout: from.FromCheckout, Mutable: true}
+		request := fetch.Request{Name: "the " + what, URL: from.Spec, FromCheckout: from.FromCheckout, MaxAge: fetch.BranchAge}
 		return fetchAs(ctx, s.options.Fetcher, request, parse)
 	case from.InRepo:
 		data, err = s.options.Tree.ReadFile(from.Spec)
