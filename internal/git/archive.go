@@ -3,6 +3,7 @@ package git
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -34,6 +35,7 @@ func BaseFromArchive(ctx context.Context, commit string, archive io.Reader, head
 	if err := a.read(archive); err != nil {
 		return nil, fmt.Errorf("reading the archive: %w", err)
 	}
+	a.dropTopFolder()
 	committed, _ := r.entriesAt("HEAD") // without them more is checked, not less
 	for name, e := range committed {
 		switch _, isArchived := a.entries[name]; {
@@ -85,7 +87,7 @@ func (a *archiveReader) read(archive io.Reader) error {
 }
 
 func (a *archiveReader) add(header *tar.Header, content io.Reader) error {
-	_, name, _ := strings.Cut(header.Name, "/")
+	name := header.Name
 	mode, size := filemode.Regular, header.Size
 	switch header.Typeflag {
 	case tar.TypeReg:
@@ -97,8 +99,8 @@ func (a *archiveReader) add(header *tar.Header, content io.Reader) error {
 	default:
 		return nil
 	}
-	if !isConfined(header.Name) || name == "" {
-		return fmt.Errorf("its entry %q lies outside the repository", header.Name)
+	if !isConfined(name) {
+		return fmt.Errorf("its entry %q lies outside the repository", name)
 	}
 	hasher := newHasher(plumbing.BlobObject, size)
 	if size > manifest.MaxFileSize {
@@ -113,13 +115,16 @@ func (a *archiveReader) add(header *tar.Header, content io.Reader) error {
 	}
 	hash := blobHash(data)
 	a.entries[name] = entry{mode, hash}
-	if staged := a.stage.find(name); staged != nil && staged.Hash == hash {
-		return nil
-	}
-	onDisk := func() ([]byte, error) { return current(a.comparison.head, name, mode == filemode.Symlink) }
-	if now, err := onDisk(); err == nil && bytes.Equal(now, data) {
-		a.comparison.archived[hash] = onDisk
-		return nil
+	// Whether there is a top folder is known only at the end.
+	for _, candidate := range []string{withoutTop(name), name} {
+		if staged := a.stage.find(candidate); staged != nil && staged.Hash == hash {
+			return nil
+		}
+		onDisk := func() ([]byte, error) { return current(a.comparison.head, candidate, mode == filemode.Symlink) }
+		if now, err := onDisk(); err == nil && bytes.Equal(now, data) {
+			a.comparison.archived[hash] = onDisk
+			return nil
+		}
 	}
 	if a.kept += len(data); a.kept > maxBaseSize {
 		return errBaseTooLarge
@@ -127,3 +132,33 @@ func (a *archiveReader) add(header *tar.Header, content io.Reader) error {
 	a.comparison.archived[hash] = func() ([]byte, error) { return data, nil }
 	return nil
 }
+
+// dropTopFolder renames the entries if they are wrapped in one folder. Gitea can be set to
+// leave it out, and a repository may itself hold only one folder: the checkout tells which.
+func (a *archiveReader) dropTopFolder() {
+	top, votes := "", 0
+	for name := range a.entries {
+		first, _, isNested := strings.Cut(name, "/")
+		if top = cmp.Or(top, first); !isNested || first != top {
+			return
+		}
+		if a.comparison.added[withoutTop(name)] {
+			votes++
+		} else if a.comparison.added[name] {
+			votes--
+		}
+	}
+	if votes >= 0 {
+		a.entries, a.folders = unwrapped(a.entries), unwrapped(a.folders)
+	}
+}
+
+func unwrapped[T any](byName map[string]T) map[string]T {
+	renamed := make(map[string]T, len(byName))
+	for name, value := range byName {
+		renamed[withoutTop(name)] = value
+	}
+	return renamed
+}
+
+func withoutTop(name string) string { return name[strings.IndexByte(name, '/')+1:] }

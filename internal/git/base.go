@@ -37,6 +37,10 @@ type Base struct {
 // with the merge base of ref and HEAD. files is what Files gave for head.
 func (r *Repository) Base(ctx context.Context, ref string, head *repo.Tree, files []string) (*Base, error) {
 	mergeBase, err := r.MergeBase(ctx, ref)
+	if errors.Is(err, errNoCommit) && (ref == "HEAD" || ref == "@") {
+		// Before the first commit everything is new. Like git, name that base by the empty tree.
+		return newComparison(head, files).run(ctx, r, objectHash(plumbing.TreeObject, nil).String(), nil)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +153,7 @@ func (c *comparison) compareFile(r *Repository, name string, was entry) error {
 		return nil
 	}
 	now, nowErr := current(c.head, name, isLink)
-	if nowErr == nil && !isListed {
+	if nowErr == nil && !isListed && staged == nil {
 		c.headEdits[name] = repo.Edit{Deleted: true}
 		return nil
 	}

@@ -245,12 +245,15 @@ func TestRefs(t *testing.T) {
 	r.Commit("a", "2")
 	r.Commit("a", "3")
 	r.Git("fetch", "-q", ".", "config")
-	for _, ref := range []string{first, first[:7], "v1", "v1^0", "config", "origin/main", "FETCH_HEAD", "HEAD~2", "@^^", "main~1^1"} {
+	r.Git("remote", "add", "origin", ".")
+	r.Git("branch", "--set-upstream-to", "origin/main")
+	for _, ref := range []string{first, first[:7], "v1", "v1^0", "config", "origin/main", "FETCH_HEAD", "HEAD~2", "@^^", "main~1^1",
+		"v1^{}", "v1^{commit}", "@{u}", "main@{upstream}~0"} {
 		if got, err := open(t, r.Dir).MergeBase(t.Context(), ref); got != first {
 			t.Errorf("%s = %s, %v; want %s", ref, got, err, first)
 		}
 	}
-	for _, ref := range []string{"", "nope", "index", "HEAD~3", "HEAD^2", "HEAD~x", "abcdef1", strings.Repeat("1", 40), r.Git("rev-parse", "HEAD:a")} {
+	for _, ref := range []string{"", "nope", "index", "HEAD~3", "HEAD^2", "HEAD~x", "config@{u}", "abcdef1", strings.Repeat("1", 40), r.Git("rev-parse", "HEAD:a")} {
 		if _, err := open(t, r.Dir).MergeBase(t.Context(), ref); !errors.Is(err, git.ErrNoRef) {
 			t.Errorf("%q: got %v, want ErrNoRef", ref, err)
 		}

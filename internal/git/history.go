@@ -3,7 +3,6 @@ package git
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,6 +15,7 @@ import (
 
 // Head returns the commit that is checked out, and its parents, which are known even in a shallow clone.
 func (r *Repository) Head() (name string, parents []string, err error) {
+	defer r.close()
 	head, err := r.resolve("HEAD")
 	if err != nil {
 		return "", nil, err
@@ -39,13 +39,15 @@ func (r *Repository) resolve(ref string) (*commit, error) {
 }
 
 func (r *Repository) revision(ref string) (*commit, error) {
+	// Tags are followed to their commits anyway.
+	ref = strings.TrimSuffix(strings.TrimSuffix(ref, "^{}"), "^{commit}")
 	last := strings.LastIndexAny(ref, "~^")
 	if last < 0 {
 		return r.named(ref)
 	}
 	n, err := strconv.Atoi(cmp.Or(ref[last+1:], "1"))
 	if err != nil || n < 0 {
-		return nil, ErrNoRef
+		return nil, unknownName(ref)
 	}
 	generations, parent := n, 1
 	if ref[last] == '^' {
@@ -62,39 +64,60 @@ func (r *Repository) revision(ref string) (*commit, error) {
 }
 
 func (r *Repository) named(name string) (*commit, error) {
+	if branch, suffix, _ := strings.Cut(name, "@{"); suffix == "u}" || suffix == "upstream}" {
+		name = r.upstream(branch)
+	}
 	if name == "@" {
 		name = "HEAD"
 	}
 	if plumbing.IsHash(name) {
 		c, err := r.commit(plumbing.NewHash(name))
-		if errors.Is(err, ErrShallow) && !r.isShallow() {
+		if errors.Is(err, errMissing) || errors.Is(err, errPartial) {
 			err = ErrNoRef
 		}
 		return c, err
 	}
 	for _, rule := range plumbing.RefRevParseRules {
 		// Files such as "config" sit beside HEAD and read as a zero hash.
-		ref, err := storer.ResolveReference(r.storage, plumbing.ReferenceName(fmt.Sprintf(rule, name)))
+		ref, err := storer.ResolveReference(r.refs, plumbing.ReferenceName(fmt.Sprintf(rule, name)))
 		if err == nil && !ref.Hash().IsZero() {
 			return r.commit(ref.Hash())
 		}
+		if name == "HEAD" && errors.Is(err, plumbing.ErrReferenceNotFound) {
+			return nil, errNoCommit
+		}
 	}
-	return r.abbreviated(strings.ToLower(name))
+	if digits := strings.ToLower(name); len(digits) >= 4 && strings.Trim(digits, "0123456789abcdef") == "" {
+		return r.abbreviated(digits)
+	}
+	return nil, unknownName(name)
+}
+
+// unknownName tells a typo from the forms of git's syntax that are not read here, such as main@{1}.
+func unknownName(name string) error {
+	if strings.ContainsAny(name, "{:") || strings.Contains(name, "..") {
+		return fmt.Errorf(`%w, as this form is not supported; pass the commit that "git rev-parse" prints`, ErrNoRef)
+	}
+	return ErrNoRef
+}
+
+// upstream gives the reference that a branch tracks, or "".
+func (r *Repository) upstream(branch string) string {
+	if head, err := r.refs.Reference(plumbing.HEAD); err == nil && (branch == "" || branch == "HEAD") {
+		branch = head.Target().Short()
+	}
+	tracking := r.config.Section("branch").Subsection(branch)
+	if remote := tracking.Option("remote"); remote != "." {
+		return strings.Replace(tracking.Option("merge"), "refs/heads/", "refs/remotes/"+remote+"/", 1)
+	}
+	return tracking.Option("merge")
 }
 
 func (r *Repository) abbreviated(digits string) (*commit, error) {
-	prefix, err := hex.DecodeString(digits[:len(digits)&^1])
-	if err != nil || len(digits) < 4 {
-		return nil, ErrNoRef
-	}
-	hashes, err := r.storage.HashesWithPrefix(prefix)
-	if err != nil {
-		return nil, err
-	}
 	var found *commit
-	for _, hash := range hashes {
+	for _, hash := range r.store().withPrefix(digits) {
 		c, err := r.commit(hash)
-		if err != nil || !strings.HasPrefix(hash.String(), digits) {
+		if err != nil {
 			continue
 		}
 		if found != nil && found != c {

@@ -6,17 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"hash"
-	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-
-	"github.com/kubevet/kubevet/internal/manifest"
-	"github.com/kubevet/kubevet/internal/repo"
+	"github.com/go-git/go-git/v5/plumbing/format/config"
 )
 
 // Commits and trees are decoded here because go-git's package for them brings
@@ -36,24 +34,28 @@ type entry struct {
 
 // object reads an object of any type. Past the limit on files it gives repo.ErrTooLarge.
 func (r *Repository) object(hash plumbing.Hash) (plumbing.ObjectType, []byte, error) {
-	object, err := r.storage.EncodedObject(plumbing.AnyObject, hash)
+	kind, data, err := r.store().read(hash)
 	if errors.Is(err, plumbing.ErrObjectNotFound) {
-		return 0, nil, ErrShallow
-	}
-	var content io.ReadCloser
-	if err == nil {
-		if object.Size() > manifest.MaxFileSize {
-			return 0, nil, repo.ErrTooLarge
-		}
-		content, err = object.Reader()
+		err = r.whyMissing()
 	}
 	if err != nil {
-		return 0, nil, fmt.Errorf("reading object %s: %w", hash, err)
+		return 0, nil, fmt.Errorf("object %.12s: %w", hash, err)
 	}
-	defer content.Close()
-	data := make([]byte, object.Size())
-	_, err = io.ReadFull(content, data)
-	return object.Type(), data, err
+	return kind, data, nil
+}
+
+// whyMissing gives the reason that the clone lacks an object.
+func (r *Repository) whyMissing() error {
+	isPromisor := func(remote *config.Subsection) bool { return remote.Option("promisor") == "true" }
+	switch {
+	case r.store().trouble != nil:
+		return r.store().trouble
+	case r.isShallow():
+		return ErrShallow
+	case slices.ContainsFunc(r.config.Section("remote").Subsections, isPromisor):
+		return errPartial
+	}
+	return errMissing
 }
 
 // commit reads a commit, or the one that a tag points at.

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +17,6 @@ import (
 
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/storage/filesystem"
@@ -26,8 +26,12 @@ import (
 var (
 	// ErrNoRef means that a name is no branch, tag or commit: a mistake in the request.
 	ErrNoRef = errors.New("no such branch, tag or commit")
-	// ErrShallow means that the clone lacks history or files that a full one would have.
-	ErrShallow = errors.New("this clone is shallow or partial and lacks the objects; fetch more history")
+	// ErrShallow means that the clone lacks history that a full one would have.
+	ErrShallow = errors.New(`this clone is shallow and lacks it; fetch more history ("git fetch --unshallow")`)
+
+	errPartial  = errors.New(`this clone is partial and lacks it; clone without a filter, or let "git diff" with the base fetch it`)
+	errMissing  = errors.New(`it is missing from the repository; "git fsck" tells more`)
+	errNoCommit = errors.New("the branch has no commit yet")
 )
 
 // Repository is a checkout's git data.
@@ -38,7 +42,8 @@ type Repository struct {
 	gitDir, commonDir string
 	indexFile         string
 	config            *config.Config
-	storage           *filesystem.Storage
+	refs              *filesystem.Storage
+	objects           *store
 	commits           map[plumbing.Hash]*commit
 	staged            *stage
 	submodules        map[string]*Repository
@@ -83,18 +88,20 @@ func at(root, dir, gitDir string) *Repository {
 	if text, err := os.ReadFile(filepath.Join(r.commonDir, "config")); err == nil {
 		_ = config.NewDecoder(bytes.NewReader(text)).Decode(r.config)
 	}
-	r.storage = filesystem.NewStorageWithOptions(
-		dotgit.NewRepositoryFilesystem(osfs.New(r.gitDir), osfs.New(r.commonDir)),
-		cache.NewObjectLRU(32*cache.MiByte),
-		filesystem.Options{KeepDescriptors: true, AlternatesFS: osfs.New("/")})
+	r.refs = filesystem.NewStorage(dotgit.NewRepositoryFilesystem(osfs.New(r.gitDir), osfs.New(r.commonDir)), nil)
 	return r
 }
 
 func (r *Repository) exists() error {
-	if _, err := os.Stat(filepath.Join(r.gitDir, "HEAD")); err != nil {
-		return fmt.Errorf("not a git repository: %w", err)
+	_, err := os.Stat(filepath.Join(r.gitDir, "HEAD"))
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, fs.ErrNotExist) && r.gitDir == filepath.Join(r.root, ".git"):
+		return fmt.Errorf("%s is not in a git repository", r.root)
 	}
-	return nil
+	// A linked worktree or a submodule that is mounted into a container by itself ends up here.
+	return fmt.Errorf("the checkout keeps its git data in %s, which cannot be read: %w", r.gitDir, errors.Unwrap(err))
 }
 
 // submodule opens the one that is checked out at dir or, if the change removed it, what git has kept of it.
@@ -110,9 +117,6 @@ func (r *Repository) submodule(dir string) (*Repository, error) {
 	return r.submodules[dir], r.submodules[dir].exists()
 }
 
-// close only releases pack files, which are opened again when needed.
-func (r *Repository) close() { _ = r.storage.Close() }
-
 // pointer reads a file that names a folder. It gives "" when there is no such file.
 func pointer(file, prefix string) string {
 	text, err := os.ReadFile(file)
@@ -120,10 +124,15 @@ func pointer(file, prefix string) string {
 	if err != nil || !found {
 		return ""
 	}
-	if filepath.IsAbs(dir) {
-		return dir
+	return from(filepath.Dir(file), dir)
+}
+
+// from gives a name that may be relative to dir.
+func from(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
 	}
-	return filepath.Join(filepath.Dir(file), dir)
+	return filepath.Join(dir, name)
 }
 
 // Remotes returns the URL of every remote.
@@ -140,7 +149,7 @@ func (r *Repository) Remotes() []string {
 func (r *Repository) Branches() []string {
 	var names []string
 	follow := func(name, prefix string) {
-		ref, err := r.storage.Reference(plumbing.ReferenceName(name))
+		ref, err := r.refs.Reference(plumbing.ReferenceName(name))
 		if err != nil {
 			return
 		}
@@ -171,6 +180,6 @@ func (r *Repository) readable() error {
 }
 
 func (r *Repository) isShallow() bool {
-	boundary, _ := r.storage.Shallow()
+	boundary, _ := r.refs.Shallow()
 	return len(boundary) > 0
 }
