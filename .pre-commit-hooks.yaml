@@ -2,8 +2,10 @@
   name: kubevet
   description: Check that a cluster will accept what this commit changes.
   language: golang
-  # A changed patch means nothing alone, so kubevet works out the targets itself.
-  entry: kubevet check
+  # kubevet works out the targets itself. It takes the file names only to tell a commit from --all-files.
+  entry: kubevet check --pre-commit
   args: [--since, HEAD]
-  pass_filenames: false
+  require_serial: true
   always_run: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0

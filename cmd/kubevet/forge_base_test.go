@@ -155,3 +155,42 @@ func TestActionFiles(t *testing.T) {
 	result.Want(t, 1, "web.yaml:7")
 	forgetest.Contains(t, result.Log, "Could not write the outputs", "Could not write the job summary", "The event cannot be read")
 }
+
+func TestGitHubMergeGroup(t *testing.T) {
+	t.Parallel()
+	g := forgetest.NewGitHub(t, "web.yaml", soundWeb(), "old.yaml", forgetest.Deployment("old", "replica: 1"),
+		"hidden.yaml", forgetest.Deployment("hidden", "replica: 1"), ".gitattributes", "hidden.yaml export-ignore\n")
+	g.Origin.Commit("web.yaml", faultyWeb())
+	for depth, archives := range map[int]int{1: 1, 2: 0} {
+		job := g.MergeJob(depth)
+		job.Event = fmt.Appendf(nil, `{"merge_group": {"base_sha": %q, "base_ref": "refs/heads/main"}}`, g.Commit("main"))
+		runJob(t, g, job, "GITHUB_EVENT_NAME=merge_group").Want(t, 1, "web.yaml:6")
+		if g.Count("GET tarball") != archives || g.Writes() > 0 {
+			t.Errorf("depth %d: want %d archives and no writes, got %q", depth, archives, g.Requests)
+		}
+	}
+}
+
+func TestGitHubCheckoutInASubfolder(t *testing.T) {
+	g := faultyPull(t)
+	g.Origin.Commit(".kubevet.yaml", "exclude: [examples]\n", "examples/web.yaml", faultyWeb())
+	job, workspace := g.MergeJob(2), t.TempDir()
+	tools := gittest.New(t)
+	tools.Commit("other.yaml", faultyWeb())
+	base := gittest.At(t, g.Job("main", 1).Dir)
+	base.Git("remote", "set-url", "origin", "git@github.example.com:Acme/gitops.git")
+	for name, dir := range map[string]string{"a-tools": tools.Dir, "base": base.Dir, "src/gitops": job.Dir} {
+		if err := os.CopyFS(filepath.Join(workspace, name), os.DirFS(dir)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	job.Dir = workspace
+	result := runJob(t, g, job)
+	result.Want(t, 1, "web.yaml:6")
+	forgetest.Contains(t, result.Log, "1 new error")
+
+	// With the commit nowhere, the remote decides. With neither, the whole workspace is checked.
+	job.Event = []byte("{}")
+	runJob(t, g, job, "GITHUB_SHA=unknown").Want(t, 0)
+	forgetest.Contains(t, runJob(t, g, job, "GITHUB_SHA=unknown", "GITHUB_REPOSITORY=acme/other").Log, "a-tools/other.yaml:6")
+}

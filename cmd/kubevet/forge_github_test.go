@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -104,6 +106,23 @@ func TestGitHubSeveralSteps(t *testing.T) {
 	}
 	forgetest.Contains(t, g.Comments[0].Body, "kubevet `a`: 1 new error", "a/web.yaml:6")
 	forgetest.Contains(t, g.Comments[1].Body, "kubevet `b`: 1 new error", "b/web.yaml:6")
+}
+
+func TestGitHubCommentsSurviveChangesToTheWorkflow(t *testing.T) {
+	g := faultyPull(t)
+	job := g.MergeJob(2)
+	// GITHUB_ACTION before and after an upgrade on GitHub, and after an added step on Gitea.
+	for _, action := range []string{"__registry_kubevet_v1", "__registry_kubevet_v2", "1", "2"} {
+		variables := filepath.Join(t.TempDir(), "env")
+		runJob(t, g, job, "GITHUB_ACTION="+action, "GITHUB_ENV="+variables)
+		// A second step of the job differs only in an input that does not name it.
+		handedOn, err := os.ReadFile(variables)
+		if err != nil {
+			t.Fatal(err)
+		}
+		runJob(t, g, job, append(strings.Fields(string(handedOn)), "GITHUB_ACTION="+action+"_2", "INPUT_FAIL-ON=warning")...)
+		wantComments(t, g, 2)
+	}
 }
 
 func TestGitHubThousandFindings(t *testing.T) {

@@ -86,9 +86,9 @@ func TestOpen(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	run, err := Open([]string{"GITHUB_EVENT_PATH=" + eventFile, "GITHUB_API_URL=" + server.URL + "/api/v1", "GITHUB_REPOSITORY=a/b",
-		"GITHUB_SERVER_URL=http://gitea:3000/"}, io.Discard, io.Discard, config.Settings{CAFile: caFile})
-	if err != nil {
+	run := Open([]string{"GITHUB_EVENT_PATH=" + eventFile, "GITHUB_API_URL=" + server.URL + "/api/v1", "GITHUB_REPOSITORY=a/b",
+		"GITHUB_SERVER_URL=http://gitea:3000/"}, io.Discard, io.Discard)
+	if err := run.Configure(config.Settings{CAFile: caFile}); err != nil {
 		t.Fatal(err)
 	}
 	if got, err := run.pull.MergeBase(t.Context(), "tip"); got != "abc" {

@@ -47,8 +47,8 @@ func (r *Run) locate(ctx context.Context, head *repo.Tree) *checkout {
 	if pr == nil || c.commit == pr.Head.SHA {
 		return c
 	}
-	if c.repository == nil && r.pull != nil && c.commit != "" {
-		parents, _ = r.pull.Parents(ctx, c.commit) // without them there is no base, which Base reports
+	if c.repository == nil && r.api != nil && c.commit != "" {
+		parents, _ = r.api.Parents(ctx, c.commit) // without them there is no base, which Base reports
 	}
 	if len(parents) == 2 && parents[1] == pr.Head.SHA {
 		c.mergedInto = parents[0]
@@ -58,11 +58,11 @@ func (r *Run) locate(ctx context.Context, head *repo.Tree) *checkout {
 	return c
 }
 
-// Base compares the checkout with what the pull request started from: from
-// local objects if they are there, else from the forge's archive. It returns
-// nil when there is no pull request, or when the settings ask for no comparison.
+// Base compares the checkout with what the pull request or merge group started
+// from: from local objects if they are there, else from the forge's archive. It
+// returns nil for other events, or when the settings ask for no comparison.
 func (r *Run) Base(ctx context.Context, head *repo.Tree, files []string) (*git.Base, error) {
-	if r.event.PullRequest == nil || !r.settings.OnlyNew {
+	if r.event.PullRequest == nil && r.event.MergeGroup == nil || !r.settings.OnlyNew {
 		return nil, nil
 	}
 	c := r.locate(ctx, head)
@@ -70,14 +70,16 @@ func (r *Run) Base(ctx context.Context, head *repo.Tree, files []string) (*git.B
 	if err != nil {
 		return nil, withAdvice(err)
 	}
+	localErr := errors.New("there is no .git")
 	if c.repository != nil {
-		if base, err := c.repository.BaseAt(ctx, commit, head, files); err == nil {
+		base, err := c.repository.BaseAt(ctx, commit, head, files)
+		if localErr = err; err == nil {
 			return base, nil
 		}
 	}
 	base, err := r.downloadBase(ctx, commit, head, files)
 	if err != nil {
-		return nil, withAdvice(fmt.Errorf("commit %s is not in the checkout, nor could it be downloaded: %w", report.ShortCommit(commit), err))
+		return nil, withAdvice(fmt.Errorf("commit %s could not be read from the checkout (%w), nor downloaded: %w", report.ShortCommit(commit), localErr, err))
 	}
 	return base, nil
 }
@@ -92,6 +94,9 @@ func withAdvice(err error) error {
 // baseCommit finds the commit from which the checkout differs by just the pull request.
 func (r *Run) baseCommit(ctx context.Context, c *checkout) (string, error) {
 	pr := r.event.PullRequest
+	if pr == nil {
+		return r.event.MergeGroup.BaseSHA, nil
+	}
 	if c.mergedInto != "" {
 		return c.mergedInto, nil
 	}
@@ -121,23 +126,31 @@ func (r *Run) baseCommit(ctx context.Context, c *checkout) (string, error) {
 }
 
 func (r *Run) downloadBase(ctx context.Context, commit string, head *repo.Tree, files []string) (base *git.Base, err error) {
-	if r.pull == nil {
+	if r.api == nil {
 		return nil, errNoAPI
 	}
-	// touched is empty unless it is known to be all that sets the checkout's commit apart from the base.
-	touched := sync.OnceValue(func() []forge.ChangedFile {
-		files, complete, _ := r.pull.Files(ctx)
-		if c := r.checkout; !complete || c.mergedInto == "" && c.commit != r.event.PullRequest.Head.SHA {
-			return nil
-		}
-		return files
-	})
+	touched := sync.OnceValue(func() []forge.ChangedFile { return r.touched(ctx, commit) })
 	isUntouched := func(name string) bool {
 		return len(touched()) > 0 && !slices.ContainsFunc(touched(), func(file forge.ChangedFile) bool { return file.Name == name })
 	}
-	err = r.pull.Archive(ctx, commit, func(archive io.Reader) (err error) {
+	err = r.api.Archive(ctx, commit, func(archive io.Reader) (err error) {
 		base, err = git.BaseFromArchive(ctx, commit, archive, head, files, isUntouched)
 		return err
 	})
 	return base, err
+}
+
+// touched lists all that sets the checkout's commit apart from the base, or nothing if that cannot be told.
+func (r *Run) touched(ctx context.Context, base string) []forge.ChangedFile {
+	var files []forge.ChangedFile
+	var complete bool
+	if c := r.checkout; r.pull == nil {
+		files, complete = r.api.Changed(ctx, base, c.commit)
+	} else if c.mergedInto != "" || c.commit == r.event.PullRequest.Head.SHA {
+		files, complete, _ = r.pull.Files(ctx)
+	}
+	if !complete {
+		return nil
+	}
+	return files
 }

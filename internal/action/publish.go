@@ -48,6 +48,8 @@ func (r *Run) Publish(ctx context.Context, head *repo.Tree, rep *finding.Report,
 	r.logError("the outputs", r.appendTo("GITHUB_OUTPUT", fmt.Sprintf("errors=%d\nwarnings=%d\nresources=%d\nreport=%s\n",
 		report.Count(rep, finding.Error), report.Count(rep, finding.Warning), rep.Summary.Resources, report.Plain(file))))
 
+	r.logError("the job's variables", r.countStep())
+
 	plan := forge.NewPlan(ctx, pull, shown, map[finding.Severity]int{
 		finding.Error:   r.annotateRun(finding.Error, rep.Failures),
 		finding.Warning: r.annotateRun(finding.Warning, rep.Loosened),

@@ -6,6 +6,7 @@ package action
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kubevet/kubevet/internal/config"
@@ -28,7 +30,8 @@ type Run struct {
 	stdout, stderr io.Writer
 	settings       config.Settings
 	event          event
-	// pull is nil when there is no pull request, or no API to ask about it.
+	// api is nil when there is none to ask, and pull also when there is no pull request.
+	api  *forge.Repository
 	pull *forge.Pull
 	// checkout is set by locate.
 	checkout *checkout
@@ -42,6 +45,10 @@ type event struct {
 		// MergeBase is Gitea's.
 		MergeBase string `json:"merge_base"`
 	} `json:"pull_request"`
+	MergeGroup *struct {
+		BaseSHA string `json:"base_sha"`
+		BaseRef string `json:"base_ref"`
+	} `json:"merge_group"`
 	Number     int
 	Repository struct {
 		HTMLURL       string `json:"html_url"`
@@ -51,9 +58,9 @@ type event struct {
 	}
 }
 
-// Open reads the job's environment. It makes no request.
-func Open(environ []string, stdout, stderr io.Writer, settings config.Settings) (*Run, error) {
-	r := &Run{env: map[string]string{}, stdout: stdout, stderr: stderr, settings: settings}
+// Open reads the job's environment.
+func Open(environ []string, stdout, stderr io.Writer) *Run {
+	r := &Run{env: map[string]string{}, stdout: stdout, stderr: stderr}
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")
 		r.env[name] = value
@@ -68,19 +75,28 @@ func Open(environ []string, stdout, stderr io.Writer, settings config.Settings) 
 			r.log(fmt.Sprintf("The event cannot be read, so this run is not treated as a pull request: %v.", err))
 		}
 	}
+	return r
+}
+
+// Configure takes the settings, which Base and Publish need. It makes no request.
+func (r *Run) Configure(settings config.Settings) error {
+	r.settings = settings
 	// There is no default for the API: it could send a Gitea token to GitHub.
 	api, repository := r.env["GITHUB_API_URL"], r.env["GITHUB_REPOSITORY"]
-	if pr := r.event.PullRequest; pr != nil && api != "" && repository != "" {
-		roots, err := fetch.TrustedRoots(settings.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("ca-file: %w", err)
-		}
-		// The forge is reached directly or through HTTPS_PROXY, never through an artifact proxy.
-		transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}}
-		options := forge.Options{API: api, Token: settings.Token, Repository: repository, Gitea: r.isGitea(), Transport: transport}
-		r.pull = forge.NewPull(options, cmp.Or(pr.Number, r.event.Number), pr.Head.SHA)
+	if api == "" || repository == "" {
+		return nil
 	}
-	return r, nil
+	roots, err := fetch.TrustedRoots(settings.CAFile)
+	if err != nil {
+		return fmt.Errorf("ca-file: %w", err)
+	}
+	// The forge is reached directly or through HTTPS_PROXY, never through an artifact proxy.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}}
+	r.api = forge.NewRepository(forge.Options{API: api, Token: settings.Token, Repository: repository, Gitea: r.isGitea(), Transport: transport})
+	if pr := r.event.PullRequest; pr != nil {
+		r.pull = r.api.Pull(cmp.Or(pr.Number, r.event.Number), pr.Head.SHA)
+	}
+	return nil
 }
 
 // isGitea is true for Forgejo too. Both runners also claim to be GitHub's.
@@ -96,6 +112,8 @@ func (r *Run) Repository() (urls, branches []string) {
 	branches = []string{r.event.Repository.DefaultBranch, r.env["GITHUB_BASE_REF"]}
 	if pr := r.event.PullRequest; pr != nil {
 		branches = append(branches, pr.Base.Ref)
+	} else if group := r.event.MergeGroup; group != nil {
+		branches = append(branches, strings.TrimPrefix(group.BaseRef, "refs/heads/"))
 	} else if pushed, isBranch := strings.CutPrefix(r.env["GITHUB_REF"], "refs/heads/"); isBranch {
 		branches = append(branches, pushed)
 	}
@@ -117,18 +135,33 @@ func (r *Run) serverURL() string {
 	return address
 }
 
-// stepID tells this step from every other on the same pull request. It leaves out
-// the config file, since editing that must not orphan the comments made so far.
+// stepID tells this step from every other on the same pull request. It leaves out the
+// config file's content, since editing that must not orphan the comments made so far, and
+// GITHUB_ACTION, which holds the image's tag on GitHub and the step's index on Gitea.
 func (r *Run) stepID() string {
 	if r.settings.CommentID != "" {
 		return r.settings.CommentID
 	}
-	parts := []string{r.env["GITHUB_WORKFLOW"], r.env["GITHUB_JOB"], r.env["GITHUB_ACTION"], r.settings.ConfigFile}
+	return r.likeSteps() + r.env[r.likeSteps()]
+}
+
+// likeSteps names the variable in which the steps of a job that have the same inputs count themselves.
+func (r *Run) likeSteps() string {
+	parts := []string{r.env["GITHUB_WORKFLOW"], r.env["GITHUB_JOB"], r.settings.ConfigFile}
 	// The jobs of a matrix share all of the above.
 	for _, name := range []string{"PATH", "TARGET", "INCLUDE", "KUBERNETES-VERSION"} {
 		parts = append(parts, strings.TrimSpace(cmp.Or(r.env["INPUT_"+name], r.env["KUBEVET_"+strings.ReplaceAll(name, "-", "_")])))
 	}
-	return fmt.Sprintf("%q", parts)
+	return fmt.Sprintf("_KUBEVET_STEPS_%.6X", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}
+
+// countStep tells the job's later steps that this one has run.
+func (r *Run) countStep() error {
+	if r.settings.CommentID != "" {
+		return nil
+	}
+	before, _ := strconv.Atoi(r.env[r.likeSteps()]) // it is not set for the first
+	return r.appendTo("GITHUB_ENV", fmt.Sprintf("%s=%d\n", r.likeSteps(), before+1))
 }
 
 // stepName is what readers see of stepID.

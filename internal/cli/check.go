@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,8 @@ import (
 type session struct {
 	*checkout
 	settings check.Settings
+	// since is the setting, unless the pre-commit hook knows better.
+	since    string
 	progress *progressLine
 }
 
@@ -33,7 +36,9 @@ func (p Process) open(layers config.Layers) (*session, error) {
 	if s.progress != nil {
 		c.Progress = s.progress.show
 	}
-	return s, s.view(nil)
+	err = s.view(nil)
+	s.since = s.settings.Since
+	return s, err
 }
 
 // view puts edits over the checkout, and reads the settings as they then are.
@@ -63,13 +68,13 @@ func (s *session) verdict(ctx context.Context, find findBase) (*finding.Report, 
 	return with(ctx, s, func(checker *check.Checker) (*finding.Report, error) {
 		var base *git.Base
 		var baseErr error
-		if s.settings.Since != "" {
-			find = s.since(ctx)
+		if s.since != "" {
+			find = s.baseSince(ctx)
 		}
 		if find != nil {
 			base, baseErr = find(checker.Files())
 		}
-		if errors.Is(baseErr, git.ErrNoRef) && s.settings.Since != "" {
+		if errors.Is(baseErr, git.ErrNoRef) && s.since != "" {
 			return nil, baseErr
 		}
 		if base != nil && len(base.HeadEdits) > 0 {
@@ -86,12 +91,12 @@ func (s *session) verdict(ctx context.Context, find findBase) (*finding.Report, 
 	})
 }
 
-func (s *session) since(ctx context.Context) findBase {
+func (s *session) baseSince(ctx context.Context) findBase {
 	return func(files []string) (*git.Base, error) {
 		if s.history == nil {
-			return nil, fmt.Errorf("%s is not in a git repository", s.Tree.Root())
+			return nil, s.noHistory
 		}
-		base, err := s.history.Base(ctx, s.settings.Since, s.Tree, files)
+		base, err := s.history.Base(ctx, s.since, s.Tree, files)
 		if err != nil {
 			return nil, fmt.Errorf("since: %w", err)
 		}
@@ -100,7 +105,13 @@ func (s *session) since(ctx context.Context) findBase {
 }
 
 func (p Process) check(command *cobra.Command, layers config.Layers) (int, error) {
-	s, err := p.open(layers)
+	open := p.open
+	if isHook, _ := command.Flags().GetBool("pre-commit"); isHook {
+		open = func(layers config.Layers) (*session, error) {
+			return p.openHook(command.Context(), layers, command.Flags().Args())
+		}
+	}
+	s, err := open(layers)
 	if err != nil {
 		return exitFailure, err
 	}
@@ -129,11 +140,18 @@ func (p Process) action(ctx context.Context) (int, error) {
 	if err != nil {
 		return exitFailure, err
 	}
-	s, err := p.open(layers)
+	typed, err := layers.Resolve("", nil)
 	if err != nil {
 		return exitFailure, err
 	}
-	run, err := action.Open(p.Environ, p.Stdout, p.Stderr, s.settings.Settings)
+	run := action.Open(p.Environ, p.Stdout, p.Stderr)
+	if slices.Equal(typed.Paths, []string{"."}) {
+		layers = layers.WithPaths([]string{run.FindCheckout()})
+	}
+	s, err := p.open(layers)
+	if err == nil {
+		err = run.Configure(s.settings.Settings)
+	}
 	if err != nil {
 		return exitFailure, err
 	}

@@ -28,8 +28,9 @@ type checkout struct {
 	layers config.Layers
 	// workDir and the tree's root are free of symbolic links.
 	workDir string
-	// history is nil outside a git repository.
-	history *git.Repository
+	// history is nil outside a git repository, and noHistory then says why.
+	history   *git.Repository
+	noHistory error
 }
 
 func (p Process) openCheckout(layers config.Layers) (*checkout, error) {
@@ -63,7 +64,7 @@ func (p Process) openCheckout(layers config.Layers) (*checkout, error) {
 		}
 		c.Paths = append(c.Paths, resolved)
 	}
-	if c.history, err = git.Open(root); err == nil {
+	if c.history, c.noHistory = git.Open(root); c.noHistory == nil {
 		c.URLs, c.Branches, c.Absent = c.history.Remotes(), c.history.Branches(), c.history.Absent()
 	}
 	return c, nil

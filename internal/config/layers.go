@@ -142,6 +142,14 @@ func (l Layers) put(name, where string, given []string) {
 	}
 }
 
+// WithPaths returns the layers with other paths to check.
+func (l Layers) WithPaths(paths []string) Layers {
+	l.entries = maps.Clone(l.entries)
+	delete(l.entries, "path")
+	l.put("path", "PATH", paths)
+	return l
+}
+
 // Resolve lays the layers over a config file, which is nil when there is none.
 func (l Layers) Resolve(fileName string, file []byte) (Settings, error) {
 	s := Settings{given: map[string]bool{}}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -41,9 +40,9 @@ type ChangedFile struct {
 	Patch string `json:"patch"`
 }
 
-// NewPull returns the pull request of that number. It makes no request.
-func NewPull(options Options, number int, head string) *Pull {
-	return &Pull{api: &client{Options: options}, number: number, head: head, owners: map[string]bool{}}
+// Pull returns the pull request of that number. It makes no request.
+func (r *Repository) Pull(number int, head string) *Pull {
+	return &Pull{api: r.api, number: number, head: head, owners: map[string]bool{}}
 }
 
 func (p *Pull) path(suffix string) string { return fmt.Sprintf("pulls/%d%s", p.number, suffix) }
@@ -75,30 +74,8 @@ func (p *Pull) MergeBase(ctx context.Context, tip string) (string, error) {
 		}
 		return state.MergeBase, nil
 	}
-	comparison, err := get[struct {
-		MergeBase struct{ SHA string } `json:"merge_base_commit"`
-	}](ctx, p.api, "compare/"+url.PathEscape(tip)+"..."+url.PathEscape(p.head)+"?per_page=1")
-	return comparison.MergeBase.SHA, err
-}
-
-// Parents returns the parents of a commit.
-func (p *Pull) Parents(ctx context.Context, commit string) ([]string, error) {
-	answer, err := get[struct{ Parents []struct{ SHA string } }](ctx, p.api, "git/commits/"+url.PathEscape(commit))
-	var parents []string
-	for _, parent := range answer.Parents {
-		parents = append(parents, parent.SHA)
-	}
-	return parents, err
-}
-
-// Archive hands the tar.gz of a commit to read, once.
-func (p *Pull) Archive(ctx context.Context, commit string, read func(io.Reader) error) error {
-	path := "tarball/" + url.PathEscape(commit)
-	if p.api.Gitea {
-		path = "archive/" + url.PathEscape(commit) + ".tar.gz"
-	}
-	return p.api.do(ctx, request{method: http.MethodGet, path: path, timeout: archiveTimeout},
-		func(answer *http.Response) error { return read(answer.Body) })
+	answer, err := p.api.compare(ctx, tip, p.head)
+	return answer.MergeBase.SHA, err
 }
 
 // ReadFile returns a file as the head has it. The error is fs.ErrNotExist when the head has none.

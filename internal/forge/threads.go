@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ const (
 	textEnd = "\n\n<!-- later -->\n"
 )
 
-// thread is a line comment of this step. Its marker names the finding and the text of the line.
+// thread is a line comment of this step. Its marker names the finding, the text of the line and its number.
 type thread struct {
 	comment
 	finding, lineText string
@@ -71,7 +72,8 @@ func threadsOf(own, all []comment, step Step) []thread {
 	for _, c := range own {
 		t := thread{comment: c}
 		marker, _, _ := strings.Cut(strings.TrimPrefix(c.Body, step.tag()), " -->")
-		t.finding, t.lineText, _ = strings.Cut(marker, " ")
+		// Forgejo gives back the line's number in the commit that last touched it, so the marker's wins.
+		_, _ = fmt.Sscan(marker, &t.finding, &t.lineText, &t.Line) // a short marker leaves the forge's
 		// Gitea shows all comments on a line as one conversation, whichever review they are in.
 		t.answered = c.Resolver != nil || slices.ContainsFunc(all, func(other comment) bool {
 			return other.Path == c.Path && other.Line == c.Line && other.ID > c.ID && !strings.HasPrefix(other.Body, tagStart)
@@ -94,7 +96,11 @@ func planThreads(plan *Plan, step Step, threads []thread) threadChanges {
 		if i < 0 {
 			i = slices.IndexFunc(threads, func(t thread) bool { return t.finding == identity && t.answered })
 		}
-		body := step.tag() + identity + " " + lineText + " -->\n" + report.Comment(f)
+		line := f.Line
+		if i >= 0 {
+			line = threads[i].Line
+		}
+		body := fmt.Sprintf("%s%s %s %d -->\n%s", step.tag(), identity, lineText, line, report.Comment(f))
 		if i < 0 {
 			if plan.diff.Shows(f.File, f.Line) {
 				changes.post = append(changes.post, newComment{f.File, f.Line, body})

@@ -21,6 +21,10 @@ func TestPlanThreads(t *testing.T) {
 	own := comment{ID: 2, Path: "a", Line: 5, Body: changes(&finding.Report{Findings: at(5, "x")}, nil).post[0].Body}
 	resolved := own
 	resolved.Resolver = &user{"dev"}
+	// Forgejo gives back the line's number in the commit that last touched it.
+	blamed, moved := own, resolved
+	blamed.Line = 3
+	moved.Body = changes(&finding.Report{Findings: at(6, "x")}, []comment{resolved}).edit[0].body
 	beside := func(id int64, line int, body string) []comment {
 		return []comment{own, {ID: id, Path: "a", Line: line, Body: body}}
 	}
@@ -31,6 +35,9 @@ func TestPlanThreads(t *testing.T) {
 	}{
 		"outside the diff":          {finding.Report{Findings: at(11, "x")}, nil, ""},
 		"unchanged":                 {finding.Report{Findings: at(5, "x")}, []comment{own}, ""},
+		"unchanged on Forgejo":      {finding.Report{Findings: at(5, "x")}, []comment{blamed}, ""},
+		"moved on Forgejo":          {finding.Report{Findings: at(3, "x")}, []comment{blamed}, "delete, post on 3"},
+		"resolved and still moved":  {finding.Report{Findings: at(6, "x")}, []comment{moved}, "point elsewhere"},
 		"moved":                     {finding.Report{Findings: at(6, "x")}, []comment{own}, "delete, post on 6"},
 		"moved out of the diff":     {finding.Report{Findings: at(11, "x")}, []comment{own}, "delete"},
 		"line edited":               {finding.Report{Findings: at(5, "y")}, []comment{own}, "delete, post on 5"},

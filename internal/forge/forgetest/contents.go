@@ -1,6 +1,7 @@
 package forgetest
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -11,13 +12,14 @@ func (g *GitHub) routeContents(route func(method, path, permission string, handl
 	route("GET", "pulls/7", "", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"head": {"sha": %q}}`, g.Commit("change"))
 	})
-	route("GET", "pulls/7/files", "", func(w http.ResponseWriter, r *http.Request) { page(w, r, g.changedFiles()) })
+	route("GET", "pulls/7/files", "", func(w http.ResponseWriter, r *http.Request) { page(w, r, g.changedFiles("main...change")) })
 	route("GET", "tarball/{sha}", "contents", func(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, g.files.URL+"/"+r.PathValue("sha")+"?token=signed", http.StatusFound)
 	})
 	route("GET", "compare/{range}", "contents", func(w http.ResponseWriter, r *http.Request) {
 		base, head, _ := strings.Cut(r.PathValue("range"), "...")
-		fmt.Fprintf(w, `{"merge_base_commit": {"sha": %q}}`, g.Origin.Git("merge-base", base, head))
+		files, _ := json.Marshal(g.changedFiles(r.PathValue("range"))) // maps of strings cannot fail
+		fmt.Fprintf(w, `{"merge_base_commit": {"sha": %q}, "files": %s}`, g.Origin.Git("merge-base", base, head), files)
 	})
 	route("GET", "git/commits/{sha}", "contents", func(w http.ResponseWriter, r *http.Request) {
 		var parents []map[string]string
@@ -38,10 +40,10 @@ func (g *GitHub) routeContents(route func(method, path, permission string, handl
 	})
 }
 
-func (g *GitHub) changedFiles() []map[string]string {
-	names := strings.Split(g.Origin.Git("diff", "-M", "--name-only", "-z", "main...change"), "\x00")
+func (g *GitHub) changedFiles(commits string) []map[string]string {
+	names := strings.Split(g.Origin.Git("diff", "-M", "--name-only", "-z", commits), "\x00")
 	var files []map[string]string
-	for i, section := range strings.Split("\n"+g.Origin.Git("diff", "-M", "--full-index", "main...change"), "\ndiff --git ")[1:] {
+	for i, section := range strings.Split("\n"+g.Origin.Git("diff", "-M", "--full-index", commits), "\ndiff --git ")[1:] {
 		header, hunks, hasHunks := strings.Cut(section, "\n@@")
 		file := map[string]string{"filename": names[i]}
 		if hasHunks {
