@@ -1,7 +1,10 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,6 +49,39 @@ func TestASignalLeavesNothingBehind(t *testing.T) {
 			})
 			if left, _ := os.ReadDir(scratch); len(left) > 0 {
 				t.Errorf("left behind: %v", left)
+			}
+		})
+	}
+}
+
+// TestASignalEndsARunThatIsStuck stops runs in system calls that know no context, and that would never return.
+func TestASignalEndsARunThatIsStuck(t *testing.T) {
+	// More than a pipe holds, both as input and once rendered.
+	large := "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: " + strings.Repeat("x", 900_000) + "}}\n"
+	for _, stage := range []string{"reading", "writing"} {
+		t.Run(stage, func(t *testing.T) {
+			t.Parallel()
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			var stderr strings.Builder
+			command := exec.CommandContext(ctx, "kubevet", "render", "--offline", "-")
+			command.Dir, command.Env, command.Stderr = t.TempDir(), []string{"KUBEVET_CACHE_DIR=" + t.TempDir()}, &stderr
+			stdin, inErr := command.StdinPipe()
+			stdout, outErr := command.StdoutPipe()
+			if err := errors.Join(inErr, outErr, command.Start()); err != nil {
+				t.Fatal(err)
+			}
+			_, err := io.WriteString(stdin, large)
+			if stage == "writing" {
+				err = errors.Join(err, stdin.Close())
+				_, readErr := stdout.Read(make([]byte, 1))
+				err = errors.Join(err, readErr)
+			}
+			if err := errors.Join(err, command.Process.Signal(syscall.SIGTERM)); err != nil {
+				t.Fatal(err)
+			}
+			if err := command.Wait(); command.ProcessState.ExitCode() != 2 || stderr.String() != "kubevet: interrupted\n" {
+				t.Errorf("ended with %v and %q, want exit code 2", err, &stderr)
 			}
 		})
 	}
