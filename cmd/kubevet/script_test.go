@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -25,6 +26,10 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		RequireUniqueNames:  true,
 		Setup: func(env *testscript.Env) error {
+			// .ci/test-bare puts the image's kubevet in the place of this one.
+			if dir := os.Getenv("SCRIPT_BIN"); dir != "" {
+				env.Setenv("PATH", dir+string(os.PathListSeparator)+env.Getenv("PATH"))
+			}
 			env.Setenv("EXAMPLES", examples)
 			env.Setenv("KUBEVET_CACHE_DIR", t.TempDir())
 			// No script reaches the network unless it starts a server and says so.
