@@ -102,18 +102,21 @@ func (a *archiveReader) add(header *tar.Header, content io.Reader) error {
 	if !isConfined(name) {
 		return fmt.Errorf("its entry %q lies outside the repository", name)
 	}
-	hasher := newHasher(plumbing.BlobObject, size)
+	var data []byte
+	var tooLarge error
 	if size > manifest.MaxFileSize {
-		_, err := io.Copy(hasher, content)
-		a.entries[name] = entry{mode, plumbing.Hash(hasher.Sum(nil))}
-		a.comparison.archived[a.entries[name].hash] = func() ([]byte, error) { return nil, repo.ErrTooLarge }
+		tooLarge = repo.ErrTooLarge
+	} else {
+		data = make([]byte, size)
+	}
+	hasher := newHasher(plumbing.BlobObject, size)
+	if _, err := io.ReadFull(io.TeeReader(content, hasher), data); err != nil {
 		return err
 	}
-	data := make([]byte, size)
-	if _, err := io.ReadFull(content, data); err != nil {
+	if _, err := io.Copy(hasher, content); err != nil {
 		return err
 	}
-	hash := blobHash(data)
+	hash := plumbing.Hash(hasher.Sum(nil))
 	a.entries[name] = entry{mode, hash}
 	// Whether there is a top folder is known only at the end.
 	for _, candidate := range []string{withoutTop(name), name} {
@@ -121,7 +124,7 @@ func (a *archiveReader) add(header *tar.Header, content io.Reader) error {
 			return nil
 		}
 		onDisk := func() ([]byte, error) { return current(a.comparison.head, candidate, mode == filemode.Symlink) }
-		if now, err := onDisk(); err == nil && bytes.Equal(now, data) {
+		if now, err := onDisk(); err == nil && tooLarge == nil && bytes.Equal(now, data) {
 			a.comparison.archived[hash] = onDisk
 			return nil
 		}
@@ -129,7 +132,7 @@ func (a *archiveReader) add(header *tar.Header, content io.Reader) error {
 	if a.kept += len(data); a.kept > maxBaseSize {
 		return errBaseTooLarge
 	}
-	a.comparison.archived[hash] = func() ([]byte, error) { return data, nil }
+	a.comparison.archived[hash] = func() ([]byte, error) { return data, tooLarge }
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/git"
 	"github.com/kubevet/kubevet/internal/git/gittest"
+	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
@@ -101,5 +102,18 @@ func TestArchivesWithAndWithoutATopFolder(t *testing.T) {
 				t.Errorf("%s, in %q: got %v, %v; want %v", name, prefix, got, err, want)
 			}
 		}
+	}
+}
+
+func TestBaseGoesWithoutAnOversizedFile(t *testing.T) {
+	r := gittest.New(t)
+	large := strings.Repeat("x", manifest.MaxFileSize+1)
+	first := r.Commit("emptied", large, "same", large+"x")
+	r.Commit("emptied", "")
+	base, err := baseOf(t, r.Dir, first)
+	must(t, err)
+	want := repo.Edits{"emptied": {Deleted: true}}
+	if archived := fromArchive(t, r, first, r.Dir, none); !reflect.DeepEqual(base.Edits, want) || !reflect.DeepEqual(archived.Edits, want) {
+		t.Errorf("%d edits from objects and %d from the archive, want %v", len(base.Edits), len(archived.Edits), want)
 	}
 }
