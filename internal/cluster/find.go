@@ -8,6 +8,7 @@ import (
 	"github.com/kubevet/kubevet/internal/discover"
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/parallel"
+	"github.com/kubevet/kubevet/internal/render"
 )
 
 // Query selects objects. An empty field matches anything, but Group counts as it is when Kind is set.
@@ -102,11 +103,20 @@ type indexKey struct {
 
 // Find returns the objects within reach of d that the query selects, in the order of their deployments' names.
 func (m *Model) Find(d *deploy.Deployment, reach Reach, q Query) []*deploy.Object {
-	within, kind, words := scopeOf(d, reach), Query{Group: q.Group, Kind: q.Kind}, q.words()
+	return m.find(scopeOf(d, reach), q)
+}
+
+// FindIn returns the objects that the query selects among those which are certain to go to a cluster.
+func (m *Model) FindIn(cluster deploy.Cluster, q Query) []*deploy.Object {
+	return m.find(scope{cluster: cluster, reach: Certain}, q)
+}
+
+func (m *Model) find(within scope, q Query) []*deploy.Object {
+	kind, words := Query{Group: q.Group, Kind: q.Kind}, q.words()
 	if m.checksAll || within.own != nil { // no render can be spared, so one index serves all queries for the kind
 		words = kind.words()
 	}
-	if within.own != nil && d.IsLoose() && inputs.IsYAML(d.Path) && !m.couldHold(d, words[:min(1, len(words))]) {
+	if d := within.own; d != nil && d.IsLoose() && inputs.IsYAML(d.Path) && !m.couldHold(d, words[:min(1, len(words))]) {
 		return nil // loose files may be too many for an index each
 	}
 	found := m.indexes.Get(indexKey{within, kind, strings.Join(words, "\n")}, func() *index {
@@ -140,4 +150,23 @@ func (m *Model) Nearest(d *deploy.Deployment, q Query) (objects []*deploy.Object
 		}
 	}
 	return nil, false
+}
+
+// IsComplete reports whether d's cluster is known, and all that could bring it what the query selects was rendered in full.
+func (m *Model) IsComplete(d *deploy.Deployment, q Query) bool {
+	return d.Cluster.IsKnown() && m.completeness.Get(completenessKey{d.Cluster, strings.Join(q.words(), "\n")}, func() bool {
+		for _, other := range m.Snapshot.Deployments {
+			// Where a source was not followed, or a plugin not run, anything may come from.
+			isUnfollowed := slices.ContainsFunc(m.Snapshot.Links[other], func(link discover.Link) bool { return len(link.Problems) > 0 })
+			if isUnfollowed || scopeOf(d, Possible).has(other) && (other.LeftOut != "" || m.Renderer.Index.Of(other).UsesPlugin) {
+				return false
+			}
+		}
+		return !slices.ContainsFunc(m.Outputs(m.Holders(d, Possible, q)), func(output *render.Output) bool { return output.Failed })
+	})
+}
+
+type completenessKey struct {
+	cluster deploy.Cluster
+	words   string
 }

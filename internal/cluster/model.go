@@ -35,6 +35,7 @@ type Model struct {
 	indexes                parallel.Memo[indexKey, *index]
 	validators             parallel.Memo[deploy.Cluster, *validate.Validator]
 	verdicts               parallel.Memo[verdictKey, validate.Verdict]
+	completeness           parallel.Memo[completenessKey, bool]
 	costlyGroups           parallel.Memo[string, bool]
 	definitions            parallel.Memo[*manifest.Resource, *schema.Definition]
 	groups                 parallel.Memo[groupKey, []*schema.Definition]

@@ -28,6 +28,8 @@ type Inputs struct {
 	Remote []remote.Ref
 	// UsesHelm is set for a remote base too, which may have charts.
 	UsesHelm bool
+	// UsesPlugin says that it names a kustomize plugin, which is not run.
+	UsesPlugin bool
 	// JoinsText says that kustomize makes values out of parts.
 	JoinsText bool
 	// Secrets holds the literals of Secret generators.
@@ -108,7 +110,7 @@ func (g *gatherer) addKustomization(dir string) {
 	g.Remote = append(g.Remote, n.Remote...)
 	g.Secrets = append(g.Secrets, n.Secrets...)
 	g.Broken = append(g.Broken, n.Broken...)
-	g.IsIncomplete, g.JoinsText = g.IsIncomplete || n.IsIncomplete, g.JoinsText || n.JoinsText
+	g.IsIncomplete, g.JoinsText, g.UsesPlugin = g.IsIncomplete || n.IsIncomplete, g.JoinsText || n.JoinsText, g.UsesPlugin || n.UsesPlugin
 	g.open = append(g.open, dir)
 	for _, input := range n.Inputs {
 		switch {

@@ -61,6 +61,8 @@ type Info struct {
 	MayRead []string
 	// IsIncomplete says that it may read files which only a build can tell.
 	IsIncomplete bool
+	// UsesPlugin says that it names a plugin that is a program.
+	UsesPlugin bool
 	// JoinsText says that a replacement sets a part of a value.
 	JoinsText bool
 	// Secrets holds the literals of its Secret generators.
@@ -215,6 +217,7 @@ func (in *inspection) addPlugin(config *manifest.Resource) {
 		return
 	}
 	in.addFiles(Encrypted, decodeKsops(config).inputs()...)
+	in.UsesPlugin = in.UsesPlugin || !isBuiltin(config)
 	var fields builtinConfig
 	if !isBuiltin(config) || convert(config.Object, &fields) != nil {
 		return
