@@ -1,7 +1,9 @@
 package argocd
 
 import (
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kubevet/kubevet/internal/deploy"
@@ -32,7 +34,20 @@ const optionsAnnotation = "argocd.argoproj.io/sync-options"
 // policyOf reads an Application's sync options.
 func policyOf(application fields) deploy.Policy {
 	options := textsAt(application, "spec", "syncPolicy", "syncOptions")
-	return deploy.Policy{Apply: withOptions(deploy.Apply{Method: deploy.ClientSide}, func(option string) bool { return slices.Contains(options, option) })}
+	has := func(option string) bool { return slices.Contains(options, option) }
+	policy := deploy.Policy{
+		Apply:            withOptions(deploy.Apply{Method: deploy.ClientSide}, has),
+		CreatesNamespace: has("CreateNamespace=true"),
+		RefusesShared:    has("FailOnSharedResource=true"),
+	}
+	if automated := fieldsAt(application, "spec", "syncPolicy", "automated"); automated != nil && automated["enabled"] != false {
+		policy.IsAutomated, policy.Prunes, policy.AllowsEmpty = true, flagAt(automated, "prune"), flagAt(automated, "allowEmpty")
+	}
+	if policy.CreatesNamespace {
+		policy.NamespaceLabels = pairsAt(application, "spec", "syncPolicy", "managedNamespaceMetadata", "labels")
+		maps.DeleteFunc(policy.NamespaceLabels, func(key, value string) bool { return hasUnknown(key + value) })
+	}
+	return policy
 }
 
 func withOptions(apply deploy.Apply, has func(option string) bool) deploy.Apply {
@@ -45,6 +60,7 @@ func withOptions(apply deploy.Apply, has func(option string) bool) deploy.Apply 
 		apply.Method = deploy.ServerSide
 	}
 	apply.Unvalidated = apply.Unvalidated || has("Validate=false")
+	apply.SkipsDryRunIfKindMissing = apply.SkipsDryRunIfKindMissing || has("SkipDryRunOnMissingResource=true")
 	return apply
 }
 
@@ -55,7 +71,51 @@ func Apply(policy deploy.Policy, r *manifest.Resource) deploy.Apply {
 	}
 	apply := withOptions(policy.Apply, func(option string) bool { return lists(r, optionsAnnotation, option) })
 	apply.Recreates = apply.Recreates || isRecreatedHook(r)
+	apply.IsHook, apply.Phase, apply.Wave = isHook(r), phaseOf(r), waveOf(r)
+	// A CRD gets no tracking mark, so Argo CD forgets that it was the Application's.
+	apply.IsKept = apply.IsHook || r.Is("apiextensions.k8s.io", "CustomResourceDefinition") || lists(r, optionsAnnotation, "Prune=false", "Prune=confirm")
 	return apply
+}
+
+// hookPhases gives the words for each phase, in the order of a sync.
+var hookPhases = []struct {
+	phase      deploy.Phase
+	argo, helm []string
+}{
+	{deploy.BeforeSync, []string{"PreSync"}, []string{"pre-install", "pre-upgrade"}},
+	{deploy.DuringSync, []string{"Sync"}, nil},
+	{deploy.AfterSync, []string{"PostSync"}, []string{"post-install", "post-upgrade"}},
+	{deploy.OnFailure, []string{"SyncFail"}, nil},
+	{deploy.OnDeletion, []string{"PreDelete", "PostDelete"}, []string{"pre-delete", "post-delete"}},
+}
+
+// phaseOf reads Helm's hook only if there is none of Argo CD's own.
+func phaseOf(r *manifest.Resource) deploy.Phase {
+	for _, hook := range hookPhases {
+		if lists(r, argoHook, hook.argo...) {
+			return hook.phase
+		}
+	}
+	for _, hook := range hookPhases {
+		if lists(r, helmHook, hook.helm...) {
+			return hook.phase
+		}
+	}
+	return deploy.DuringSync
+}
+
+// WaveAnnotation orders the objects of a phase. Argo CD passes over a value that is no whole number.
+const WaveAnnotation = "argocd.argoproj.io/sync-wave"
+
+func waveOf(r *manifest.Resource) int {
+	for _, annotation := range []string{WaveAnnotation, "helm.sh/hook-weight"} {
+		if text := r.Annotation(annotation); text != "" {
+			if wave, err := strconv.Atoi(text); err == nil {
+				return wave
+			}
+		}
+	}
+	return 0
 }
 
 // isNeverApplied recognises a Skip hook, and Helm's test and rollback hooks.

@@ -7,6 +7,15 @@ type Policy struct {
 	IsLiteral bool
 	// IsPatchedLater says that patches which are not applied here may add required fields.
 	IsPatchedLater bool
+	// IsAutomated says that a commit is synced without anyone asking.
+	IsAutomated bool
+	// Prunes says that an automated sync deletes what left git, and AllowsEmpty that it does so even if nothing remains.
+	Prunes, AllowsEmpty bool
+	// CreatesNamespace says that the deployment's own namespace is created, with NamespaceLabels.
+	CreatesNamespace bool
+	NamespaceLabels  map[string]string
+	// RefusesShared says that a sync fails if another deployment owns one of the objects.
+	RefusesShared bool
 }
 
 // Apply is how one object gets into the cluster.
@@ -16,7 +25,28 @@ type Apply struct {
 	Recreates bool
 	// Unvalidated says that the server is asked to drop unknown fields.
 	Unvalidated bool
+	// Phase, and then Wave, order the objects of a sync. A hook of several phases has its first.
+	Phase Phase
+	Wave  int
+	// IsHook says that the object is run by a sync, and is no part of the desired state.
+	IsHook bool
+	// IsKept says that the object stays in the cluster when it leaves git, even if the deployment prunes.
+	IsKept bool
+	// SkipsDryRunIfKindMissing says that a sync starts even if the cluster does not know the object's kind yet.
+	SkipsDryRunIfKindMissing bool
 }
+
+// Phase is a stage of a sync. An earlier one is less.
+type Phase int8
+
+// The phases.
+const (
+	BeforeSync Phase = iota - 1
+	DuringSync
+	AfterSync
+	OnFailure
+	OnDeletion
+)
 
 // Method is the request that a tool sends.
 type Method uint8

@@ -81,6 +81,9 @@ func deployment(object *deploy.Object, dir string, rendering recipe.Recipe) *dep
 		Policy: deploy.Policy{
 			Apply:          deploy.Apply{Method: deploy.ServerSide, Recreates: manifest.Get[bool](spec, "force")},
 			IsPatchedLater: spec["patches"] != nil || spec["components"] != nil,
+			IsAutomated:    !manifest.Get[bool](spec, "suspend"),
+			Prunes:         manifest.Get[bool](spec, "prune"),
+			AllowsEmpty:    true,
 		},
 		Origin: &deploy.Origin{Tool: deploy.Flux, Field: manifest.Keys("spec", "path"), Owner: object.Resource, Name: object.Name},
 	}
@@ -138,6 +141,11 @@ func recipes(tree *repo.Tree, dir string) []recipe.Recipe {
 // Apply says how Flux applies one object of a deployment.
 func Apply(policy deploy.Policy, r *manifest.Resource) deploy.Apply {
 	apply := policy.Apply
-	apply.Recreates = apply.Recreates || strings.EqualFold(r.Annotation("kustomize"+GroupSuffix+"/force"), "enabled")
+	says := func(key, value string) bool {
+		key = "kustomize" + GroupSuffix + "/" + key
+		return strings.EqualFold(r.Annotation(key), value) || strings.EqualFold(manifest.Get[string](r.Object, "metadata", "labels", key), value)
+	}
+	apply.Recreates = apply.Recreates || says("force", "enabled")
+	apply.IsKept = says("prune", "disabled") || says("reconcile", "disabled") || says("ssa", "ignore")
 	return apply
 }
