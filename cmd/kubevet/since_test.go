@@ -1,139 +1,127 @@
 package main
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"maps"
-	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kubevet/kubevet/internal/check"
 	"github.com/kubevet/kubevet/internal/finding"
 )
 
-// world is a small repository in which every file is one of a few variants. The empty variant is an absent file.
-type world map[string][]string
-
-func newWorld() world {
-	service := func(name, port string) string {
-		return "apiVersion: v1\nkind: Service\nmetadata:\n  name: " + name + "\nspec:\n  ports:\n  - port: " + port + "\n"
-	}
-	crd := func(maximum string) string {
-		return `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
-  spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [{name: v1, served: true, storage: true,
-  schema: {openAPIV3Schema: {type: object, properties: {size: {type: integer, maximum: ` + maximum + `}}}}}]}}`
-	}
-	widget := func(name, size string) string {
-		return "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: " + name + "}\nsize: " + size + "\n"
-	}
-	application := func(path, more string) string {
-		return "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: app}\nspec:\n  project: default\n" +
-			"  destination: {name: here}\n  source: {repoURL: 'https://git.example.com/a/b', path: " + path + more + "}\n"
-	}
-	w := world{
-		".kubevet.yaml":               {"", "", "reject: [Widget]\n"},
-		"base/kustomization.yaml":     {"resources: [service.yaml]\n", "resources: [service.yaml, widget.yaml]\n"},
-		"base/service.yaml":           {service("base", "80"), service("base", "0"), "# moved\n" + service("base", "0")},
-		"base/widget.yaml":            {widget("base", "3"), widget("base", "7")},
-		"operator/kustomization.yaml": {"resources: [crd.yaml]\n", "resources: [crd.yaml]\npatches: [{target: {name: widgets.example.com}, path: tighten.yaml}]\n"},
-		"operator/tighten.yaml":       {"- {op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/size/maximum, value: 1}\n"},
-		"operator/crd.yaml":           {crd("9"), crd("5")},
-		"loose.yaml":                  {widget("loose", "4"), widget("loose", "6"), ""},
-		"chart/Chart.yaml":            {"{apiVersion: v2, name: chart, version: 1.0.0}\n"},
-		"chart/values.yaml":           {"port: 80\n", "port: 70000\n"},
-		"chart/templates/all.yaml":    {service("chart", "{{ .Values.port }}"), service("chart", "{{ .Values.port }}") + "---\n" + widget("chart", "6")},
-		"values.yaml":                 {"port: 81\n", "port: -1\n"},
-		"manifests/a.yaml":            {service("a", "80"), service("a", "http"), ""},
-		"manifests/b.yaml":            {"", service("B", "80")},
-		"apps/chart.yaml":             {application("chart", ", helm: {valueFiles: [/values.yaml]}"), application("chart", ""), ""},
-		"apps/folder.yaml":            {strings.Replace(application("manifests", ""), "app}", "folder}", 1)},
-	}
-	for _, name := range []string{"one", "two"} {
-		w[name+"/kustomization.yaml"] = []string{"resources: [../base]\n", "resources: [../base]\ncommonAnnotations: {note: one}\n",
-			"resources: [../base]\npatches: [{target: {kind: Service}, patch: '- {op: add, path: /spec/type, value: Wrong}'}]\n",
-			"resources: [../base]\npatches: [{path: patch.yaml}]\n", "resources: [../base, absent.yaml]\n"}
-		w[name+"/patch.yaml"] = []string{service("base", "81"), service("base", "99999")}
-	}
-	return w
-}
-
-// change gives count files a random variant.
-func (w world) change(t *testing.T, dir string, random *rand.Rand, count int) {
-	names := slices.Sorted(maps.Keys(w))
-	random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
-	for _, name := range names[:count] {
-		path, text := filepath.Join(dir, name), w[name][random.IntN(len(w[name]))]
-		err := os.RemoveAll(path)
-		if text != "" && err == nil {
-			if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
-				err = os.WriteFile(path, []byte(text), 0o600)
-			}
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	// As in git, a folder without files is not there.
-	_ = os.Remove(filepath.Join(dir, "manifests"))
-}
-
-// faultsIn runs a check and lists its errors and warnings, once for each target: all of them, and the new ones.
-func faultsIn(t *testing.T, dir string, arguments ...string) (all, added []string) {
-	command := exec.CommandContext(t.Context(), "kubevet", append([]string{"check", "--format=json", "--offline", "--cache-dir", t.TempDir(),
-		"--skip=Application", "--repo-url=https://git.example.com/a/b"}, arguments...)...)
-	var log strings.Builder
-	command.Dir, command.Stderr, command.Env = dir, &log, []string{"PATH=" + os.Getenv("PATH")}
-	out, err := command.Output()
-	var report finding.Report
-	if json.Unmarshal(out, &report) != nil || len(arguments) == 0 && len(report.Failures) > 0 {
-		t.Fatalf("%v: %s%s", err, &log, out)
-	}
+// faults lists a report's errors and warnings, once for each target that has them. An object
+// is the same wherever its cluster gets it from, so its faults go by the cluster if that is known.
+func faults(report finding.Report, targets []check.Listed, in func(finding.Finding) []string) []string {
+	var all []string
 	for _, f := range report.Findings {
-		// Patches move list items, so a field is known without its indexes.
-		subject := fmt.Sprint(regexp.MustCompile(`\[\d+\]`).ReplaceAllString(f.Path, ""), f.Resource)
-		if f.Resource == nil {
-			subject = f.Message
-		}
-		for _, target := range f.Targets {
-			if fault := fmt.Sprint(f.Severity, " ", f.Rule, " ", subject, " in ", target); f.Severity != finding.Notice {
-				if all = append(all, fault); slices.Contains(f.NewIn, target) {
-					added = append(added, fault)
-				}
+		for _, name := range in(f) {
+			target := targets[slices.IndexFunc(targets, func(listed check.Listed) bool { return listed.Name == name })]
+			if f.Severity == finding.Notice || f.Rule == finding.ImmutableField { // only a comparison can find that
+				continue
 			}
+			subject := f.Message + " in " + name + " for " + target.Cluster
+			if f.Resource != nil {
+				if !strings.Contains(name, "/") && strings.HasSuffix(name, ".yaml") {
+					name = "a loose file"
+				}
+				// Patches move list items, so a field is known without its indexes.
+				subject = fmt.Sprint(regexp.MustCompile(`\[\d+\]`).ReplaceAllString(f.Path, ""), " of ", f.Resource.Kind, " ", f.Resource.Name, " in ", cmp.Or(target.Cluster, name))
+			}
+			all = append(all, fmt.Sprint(f.Severity, " ", f.Rule, " ", subject))
 		}
 	}
 	slices.Sort(all)
-	slices.Sort(added)
-	return all, added
+	return all
 }
 
-// TestSinceFindsWhatTwoFullRunsWould changes random files of a random repository.
+// TestSinceFindsWhatTwoFullRunsWould makes random changes to a random repository, one after the other.
 func TestSinceFindsWhatTwoFullRunsWould(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range uint64(6) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			dir, random, w := t.TempDir(), rand.New(rand.NewPCG(seed, 7)), newWorld()
-			w.change(t, dir, random, len(w))
-			for _, arguments := range []string{"init -q", "add -A", "-c user.name=test -c user.email=test@example.invalid commit -qm base"} {
-				if out, err := exec.CommandContext(t.Context(), "git", append([]string{"-C", dir}, strings.Fields(arguments)...)...).CombinedOutput(); err != nil {
-					t.Fatalf("%v: %s", err, out)
+			w := newWorld(t, seed)
+			w.change(4 * int(seed))
+			full := func() ([]string, []check.Listed) {
+				targets, _ := run[[]check.Listed](w, "targets", "--json")
+				report, _ := w.check()
+				if len(report.Failures) > 0 {
+					t.Fatal(report.Failures)
 				}
+				return faults(report, targets, func(f finding.Finding) []string { return f.Targets }), targets
 			}
-			before, _ := faultsIn(t, dir)
-			w.change(t, dir, random, 2+random.IntN(4))
-			want, _ := faultsIn(t, dir)
-			for _, old := range before {
-				if i := slices.Index(want, old); i >= 0 {
-					want = slices.Delete(want, i, i+1)
+			before, _ := full()
+			for range 8 {
+				w.commit()
+				w.change(2 + w.random.IntN(4))
+				after, targets := full()
+				want := slices.Clone(after)
+				for _, old := range before {
+					if i := slices.Index(want, old); i >= 0 {
+						want = slices.Delete(want, i, i+1)
+					}
 				}
+				report, _ := w.check("--since=HEAD")
+				if got := faults(report, targets, func(f finding.Finding) []string { return f.NewIn }); !slices.Equal(got, want) {
+					w.git("add -A")
+					t.Fatalf("new with --since:\n%s\nnew between full runs:\n%s\nafter\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"), w.git("diff --cached -U1"))
+				}
+				before = after
 			}
-			if _, got := faultsIn(t, dir, "--since=HEAD"); !slices.Equal(got, want) {
-				t.Errorf("new with --since:\n%s\nnew between full runs:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+		})
+	}
+}
+
+// TestNoFaultPassesInSilence plants a fault in a deployed resource, behind something that could hide it.
+func TestNoFaultPassesInSilence(t *testing.T) {
+	// Each file, with the kustomization that builds it or the path that stands for its target.
+	homes := map[string]string{
+		"base/service.yaml": "base/kustomization.yaml", "dev/platform/namespace.yaml": "dev/platform/kustomization.yaml", "edge/pod.yaml": "edge/kustomization.yaml",
+		"manifests/pod.yaml": "", "manifests/gadget.yaml": "", "manifests/widget.yaml": "", "dev/extras/keep.yaml": "", "clusters/edge/namespace.yaml": "",
+	}
+	mistakes := []func(text string) string{
+		func(text string) string { return text + "bogus: 1\n" },
+		func(text string) string { return text + "broken: [\n" },
+		func(text string) string { return strings.Replace(text, "metadata:", "---\nmetadata:", 1) },
+		func(text string) string { return text + "---\nbogus: 1\n" },
+		func(text string) string {
+			return regexp.MustCompile(`apiVersion: .*`).ReplaceAllString(text, "apiVersion: v1alpha1")
+		},
+		func(text string) string {
+			return strings.ReplaceAll(strings.TrimPrefix(text, "---"), "\n", "\n  ") + " broken: [\n"
+		},
+		func(text string) string { return text + "bogus: 1 # $patch: delete, {{ .Values }}\n" },
+		func(string) string { return "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n" },
+	}
+	obstacles := []func(w *world, kustomization string){
+		func(*world, string) {},
+		func(w *world, _ string) { w.charts.Close() },
+		func(w *world, name string) { w.write(files{name: w.read(name) + "components: [absent]\n"}) },
+		func(w *world, name string) {
+			w.write(files{name: w.read(name) + "components: ['" + w.charts.URL + "/absent.yaml']\n"})
+		},
+		func(w *world, name string) {
+			w.write(files{name: w.read(name) + "generators: ['{apiVersion: example.com/v1, kind: Plugin, metadata: {name: plugin}}']\n"})
+		},
+		func(w *world, _ string) { w.write(files{"kustomization.yaml": "resources: [loose.yaml]\n"}) },
+	}
+	for seed := range uint64(32) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, seed)
+			file := slices.Sorted(maps.Keys(homes))[w.random.IntN(len(homes))]
+			obstacles[w.random.IntN(len(obstacles))](w, cmp.Or(homes[file], "idle/kustomization.yaml"))
+			w.commit()
+			w.write(files{file: mistakes[int(seed)%len(mistakes)](w.read(file))})
+			report, exitCode := w.check("--since=HEAD")
+			isNamed := slices.ContainsFunc(report.Findings, func(f finding.Finding) bool {
+				return f.File == file && (f.Rule == finding.NotChecked || f.Rule == finding.NoSchema)
+			})
+			if exitCode == 0 && !isNamed {
+				t.Errorf("this passed with %+v:\n%s", report, w.git("diff -U9"))
 			}
 		})
 	}

@@ -26,6 +26,10 @@ type Pair struct {
 	isReached bool
 }
 
+func (p *Pair) isNewlyDeployed() bool {
+	return p.Before != nil && p.After != nil && p.Before.Deployment.Origin == nil && p.After.Deployment.Origin != nil
+}
+
 type objectKey struct {
 	deployment *deploy.Deployment
 	resource   *manifest.Resource

@@ -19,7 +19,8 @@ type Fault struct {
 
 // SetStatuses makes each fault of the head new or existing, and each of the base existing or fixed.
 // A fault of an object follows that object. Any other stays with its deployment, or goes from
-// one that is gone to one that is new. So a known fault that reaches one more deployment is new.
+// one that is gone to a new one of the same cluster. So a known fault is new when it reaches one
+// more deployment, and when something first deploys it.
 func (c *Change) SetStatuses(before, after []Fault) {
 	idsOf := func(deployments []*deploy.Deployment) map[string]bool {
 		ids := map[string]bool{"": true}
@@ -39,7 +40,7 @@ func (c *Change) SetStatuses(before, after []Fault) {
 		k := key{pair: c.PairOf(fault.Object), subject: fault.Subject, rule: fault.Rule, severity: fault.Severity}
 		if k.pair == nil && fault.Deployment != nil {
 			if k.where = fault.Deployment.ID(); !wasThere[k.where] || !isThere[k.where] {
-				k.where = ""
+				k.where = "\n" + fault.Deployment.Cluster.String()
 			}
 		}
 		return k
@@ -47,7 +48,9 @@ func (c *Change) SetStatuses(before, after []Fault) {
 	waiting := map[key][]Fault{}
 	for _, fault := range before {
 		k := keyOf(fault)
-		fault.Status, waiting[k] = finding.Fixed, append(waiting[k], fault)
+		if fault.Status = finding.Existing; k.pair == nil || !k.pair.isNewlyDeployed() {
+			fault.Status, waiting[k] = finding.Fixed, append(waiting[k], fault)
+		}
 	}
 	for _, fault := range after {
 		k := keyOf(fault)
