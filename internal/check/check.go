@@ -18,6 +18,7 @@ import (
 	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/repo"
 	"github.com/kubevet/kubevet/internal/schema"
+	"github.com/kubevet/kubevet/internal/secret"
 )
 
 // NothingFound is the failure of a run that has no work.
@@ -35,6 +36,8 @@ type Input struct {
 	Configure func(*repo.Tree) (Settings, error)
 	// URLs and Branches are the names under which Applications mean this tree.
 	URLs, Branches []string
+	// Secrets learns from all that the run reads, in either revision, and filters what it returns.
+	Secrets *secret.Gate
 	// Warn hears of troubles that do not change the verdict, and Progress of work done. Progress may be nil.
 	Warn     func(message string)
 	Progress func(stage string, done, total int)
@@ -120,10 +123,12 @@ func (c *Checker) Check(ctx context.Context, base *git.Base) (*finding.Report, e
 		return nil, err
 	}
 	report.Notes = append(report.Notes, c.head.model().Snapshot.Notes...)
+	hideSecrets(c.input.Secrets, slices.Concat(before, after))
 	if delta != nil {
 		compareResults(delta, before, after)
 	}
 	assemble(report, before, after)
+	c.input.Secrets.Report(report)
 	if delta == nil && report.Summary.Targets == 0 && len(report.Findings) == 0 {
 		report.Failures = append(report.Failures, NothingFound)
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/repo"
 	"github.com/kubevet/kubevet/internal/rules"
-	"github.com/kubevet/kubevet/internal/secret"
 	"github.com/kubevet/kubevet/internal/trace"
 	"github.com/kubevet/kubevet/internal/validate"
 )
@@ -36,8 +35,7 @@ type result struct {
 	// commented lists the files, among those read or blamed, that hold an ignore comment.
 	commented []string
 
-	// secrets and objects are needed only until all its resources are judged.
-	secrets secret.Values
+	// objects are needed only until all its resources are judged.
 	objects []rules.Occurrence
 }
 
@@ -110,7 +108,7 @@ func (j *judge) deployment(d *deploy.Deployment) *result {
 	} else {
 		output = j.model.Renderer.Read(d.Recipe.Files...)
 	}
-	all := &result{deployment: d, hasFailed: output.Failed, secrets: slices.Clone(output.Secrets)}
+	all := &result{deployment: d, hasFailed: output.Failed}
 	j.addBuild(all, output)
 	var waiting []objectProblem
 	type judged struct {
@@ -144,6 +142,7 @@ func (j *judge) deployment(d *deploy.Deployment) *result {
 		}
 	}
 	j.addTraced(all, append(waiting, j.linkProblems(all)...))
+	j.learnFromCharts(all)
 	all.finish(j.model.Renderer.Index)
 	return all
 }
@@ -156,7 +155,8 @@ func (j *judge) object(into *result, o *deploy.Object, isKept bool) (problems []
 	}
 	verdict := rules.Judge(subject)
 	into.counts[verdict.Outcome]++
-	into.secrets, into.failures = append(into.secrets, secret.Of(o.Resource)...), append(into.failures, verdict.Failures...)
+	into.failures = append(into.failures, verdict.Failures...)
+	j.model.Renderer.Secrets.Learn(o.Resource)
 	if verdict.Outcome != rules.Skipped && o.Name != "" && !j.isPlain && !o.Deployment.IsStream() {
 		into.objects = append(into.objects, rules.OccurrenceOf(subject, isKept))
 	}
@@ -180,7 +180,6 @@ func (j *judge) addBuild(into *result, output *render.Output) {
 		notChecked(j.tracer.Origin(d), d.LeftOut)
 	}
 	for _, problem := range output.Problems {
-		problem.Message = output.Secrets.Redact(problem.Message)
 		needsValues := problem.Rule == finding.BuildFailed && problem.Severity == finding.Warning
 		if needsValues && d.Origin == nil && d.Recipe.Helm != nil {
 			notChecked(j.tracer.Start(d), "the chart needs values, and no Application in the repository gives any")
@@ -240,7 +239,7 @@ func (r *result) merge(part *result) {
 		r.counts[outcome] += count
 	}
 	r.records, r.failures = append(r.records, part.records...), append(r.failures, part.failures...)
-	r.secrets, r.objects = append(r.secrets, part.secrets...), append(r.objects, part.objects...)
+	r.objects = append(r.objects, part.objects...)
 }
 
 func (r *result) name() string {

@@ -61,7 +61,12 @@ func (c *Checker) Targets(ctx context.Context) (Listing, error) {
 	for _, gap := range snapshot.Gaps {
 		addGap(gap.File, gap.Message)
 	}
-	return Listing{append(listed, gaps...), snapshot.Notes}, ctx.Err()
+	listed = append(listed, gaps...)
+	for i, one := range listed {
+		gate := c.input.Secrets
+		listed[i].Name, listed[i].Why, listed[i].Cluster = gate.Text(one.Name), gate.Text(one.Why), gate.Text(one.Cluster)
+	}
+	return Listing{listed, snapshot.Notes}, ctx.Err()
 }
 
 // Rendered is one target's resources, and what kept any of them from being rendered.
@@ -73,17 +78,23 @@ type Rendered struct {
 	ExitCode int
 }
 
-// Render hands each target to visit, in name order.
+// Render hands each target to visit, in name order and unfiltered. By then the gate has learned from all of them.
 func (c *Checker) Render(ctx context.Context, visit func(Rendered) error) error {
 	model := c.head.model()
 	deployments := slices.DeleteFunc(slices.Clone(model.Snapshot.Selected), func(d *deploy.Deployment) bool { return d.IsFragment })
-	for i, output := range model.Outputs(deployments) {
+	outputs := model.Outputs(deployments)
+	for _, output := range outputs {
+		for _, item := range output.Items() {
+			c.input.Secrets.Learn(item.Resource)
+		}
+	}
+	for i, output := range outputs {
 		rendered := Rendered{Target: deployments[i].Name, Troubles: slices.Clone(output.LeftOut)}
 		var problems []manifest.Problem
 		if output.Failed {
 			problems = slices.Clone(output.Problems)
 		}
-		for _, load := range output.Batches(false) {
+		for _, load := range output.Batches(true) {
 			batch := load()
 			for _, item := range batch.Items {
 				rendered.Resources = append(rendered.Resources, item.Resource)
@@ -91,7 +102,7 @@ func (c *Checker) Render(ctx context.Context, visit func(Rendered) error) error 
 			problems = append(problems, batch.Problems...)
 		}
 		for _, problem := range problems {
-			rendered.Troubles = append(rendered.Troubles, strings.TrimPrefix(problem.File+": ", ": ")+output.Secrets.Redact(problem.Message))
+			rendered.Troubles = append(rendered.Troubles, strings.TrimPrefix(problem.File+": ", ": ")+problem.Message)
 			if problem.Unfinished {
 				rendered.ExitCode = 2
 			} else if problem.Severity == finding.Error || problem.Rule == finding.BuildFailed {

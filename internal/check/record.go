@@ -92,13 +92,13 @@ func (j *judge) addTraced(into *result, problems []objectProblem) {
 			at = trace.Answer{Place: problem.Place}
 		}
 		r := newRecord(problem, at, item.Kind+" "+item.Name)
-		r.Path, r.Resource = path.String(), &finding.Resource{APIVersion: item.APIVersion, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}
+		r.Path, r.Resource = path.String(), resourceOf(item)
 		r.owner, r.subject = strings.Join([]string{item.Group(), item.Kind, item.Namespace, o.StableName(), ""}, "\n"), stablePath(problem.Path, o.Resource.Object)
 		if problem.Rule == finding.Limit { // it stands for faults that are not listed
 			r.subject += problem.Message
 		}
 		if value, steps := problem.Path.Follow(o.Resource.Object); steps == len(problem.Path) && !problem.AtKey {
-			r.value = fmt.Sprint(value)
+			r.value = scalarText(value)
 		}
 		r.wantsExcerpt = problem.Severity != finding.Notice && !at.Approximate && !secret.Is(item.Resource)
 		r.hidesMore = problem.Unfinished || problem.Severity == finding.Error && (problem.Rule == finding.MissingPath || problem.Rule == finding.BuildFailed)
@@ -127,25 +127,50 @@ func stablePath(path manifest.Path, object map[string]any) string {
 	return stable.String()
 }
 
-// finish adds excerpts, hides a Secret's value that has also found its way into a field at fault, and softens a fragment's errors.
+func scalarText(value any) string {
+	switch value.(type) {
+	case map[string]any, []any:
+		return ""
+	}
+	return fmt.Sprint(value)
+}
+
+// learnFromCharts renders the charts of the Applications that have findings, even if
+// the run has no other need to. Only the render tells which of their values end in a Secret.
+func (j *judge) learnFromCharts(of *result) {
+	isFaulty := map[finding.Resource]bool{}
+	for _, r := range of.records {
+		if r.Resource != nil && r.Severity != finding.Notice {
+			isFaulty[*r.Resource] = true
+		}
+	}
+	for _, link := range j.model.Snapshot.Links[of.deployment] {
+		for _, d := range link.Deployments {
+			if d.Recipe.Helm != nil && isFaulty[*resourceOf(link.Object.Item)] {
+				j.model.Renderer.Render(d)
+			}
+		}
+	}
+}
+
+func resourceOf(item manifest.Item) *finding.Resource {
+	return &finding.Resource{APIVersion: item.APIVersion, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}
+}
+
+// finish adds excerpts, and softens a fragment's errors.
 func (r *result) finish(index *inputs.Index) {
 	var file string
 	var lines [][]byte
 	for _, one := range r.records {
-		inValue := slices.DeleteFunc(slices.Clone(r.secrets), func(value string) bool { return !strings.Contains(one.value, value) })
-		one.Message, one.value = inValue.Redact(one.Message), ""
 		if one.wantsExcerpt && one.File != file {
 			file, lines = one.File, bytes.Split(index.Text(one.File), []byte("\n"))
 		}
 		if one.wantsExcerpt && one.Line >= 1 && one.Line <= len(lines) && len(lines[one.Line-1]) <= longestExcerpt {
-			// A line that is not the resource's alone could hold a Secret that the deployment does not render.
-			if line := string(bytes.TrimRight(lines[one.Line-1], "\r")); !r.secrets.In(line) && (!strings.Contains(line, "Secret") || !strings.Contains(line, "{")) {
-				one.Excerpt = line
-			}
+			one.Excerpt = string(bytes.TrimRight(lines[one.Line-1], "\r"))
 		}
 		if r.deployment.IsFragment && one.Severity == finding.Error && one.Rule != finding.OutsideRepository {
 			one.Severity, one.hidesMore = finding.Warning, false
 		}
 	}
-	r.secrets, r.objects = nil, nil
+	r.objects = nil
 }

@@ -4,12 +4,20 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/rules"
 	"github.com/kubevet/kubevet/internal/secret"
 )
+
+// hideSecrets passes every record through the gate. It must wait until all is judged, as any deployment may hold the Secret.
+func hideSecrets(gate *secret.Gate, results []*result) {
+	for _, one := range results {
+		for _, r := range one.records {
+			gate.Finding(&r.Finding, r.value)
+		}
+	}
+}
 
 // assemble makes the report from the results of all targets.
 func assemble(report *finding.Report, before, results []*result) {
@@ -135,10 +143,7 @@ func (e *record) absorb(other *record, target string) {
 		e.Status = other.Status
 	}
 	e.Approximate = e.Approximate && other.Approximate
-	if other.Excerpt == "" { // that target knows of a Secret on the line
+	if other.Excerpt == "" { // in that target the line is a Secret's
 		e.Excerpt = ""
-	}
-	if strings.Contains(other.Message, secret.Hidden) {
-		e.Message = other.Message
 	}
 }

@@ -37,7 +37,7 @@ func (c *Checker) openCatalog(ctx context.Context, tree *repo.Tree, settings Set
 func (c *Checker) newRevision(ctx context.Context, tree *repo.Tree, settings Settings, catalog *schema.Catalog) *revision {
 	r := &revision{settings: settings, index: inputs.NewIndex(tree, c.input.Paths, c.input.Stdin)}
 	r.schemas = cluster.NewSchemas(catalog, validate.Options{Skip: settings.Skip, Reject: settings.Reject, RequireSchemas: settings.RequireSchemas}, r.index, settings.Exclude)
-	r.renderer = render.NewRenderer(ctx, c.pool, r.index, r.schemas.Capabilities)
+	r.renderer = render.NewRenderer(ctx, c.pool, r.index, c.input.Secrets, r.schemas.Capabilities)
 	options := discover.Options{
 		Include: settings.Include, Exclude: settings.Exclude, Targets: settings.TargetDirs, Plain: settings.Plain,
 		URLs: slices.Concat(settings.RepoURLs, c.input.URLs), Branches: c.input.Branches,

@@ -85,7 +85,7 @@ func (s *session) verdict(ctx context.Context, find findBase) (*finding.Report, 
 		}
 		rep, err := checker.Check(ctx, base)
 		if err == nil && baseErr != nil {
-			rep.Notes = append(rep.Notes, "Everything was checked, and every finding counts, as the base of the change cannot be had: "+baseErr.Error())
+			rep.Notes = append(rep.Notes, "Everything was checked, and every finding counts, as the base of the change cannot be had: "+s.Secrets.Text(baseErr.Error()))
 		}
 		return rep, err
 	})
@@ -160,7 +160,7 @@ func (p Process) action(ctx context.Context) (int, error) {
 	rep, err := s.verdict(ctx, func(files []string) (*git.Base, error) { return run.Base(ctx, s.Tree, files) })
 	if err != nil {
 		// An earlier run's summary must not go on saying that all is well.
-		rep = &finding.Report{Findings: []finding.Finding{}, Failures: strings.Split(err.Error(), "\n")}
+		rep = &finding.Report{Findings: []finding.Finding{}, Failures: strings.Split(p.secrets.Text(err.Error()), "\n")}
 	}
 	run.Publish(ctx, s.Tree, rep, currentVersion())
 	return rep.ExitCode(s.settings.FailOn), nil

@@ -55,7 +55,7 @@ func (p Process) openCheckout(layers config.Layers) (*checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Tree, c.Configure, c.Warn = repo.Open(root), c.configure, p.log
+	c.Tree, c.Configure, c.Warn, c.Secrets = repo.Open(root), c.configure, p.log, p.secrets
 	for i, name := range absolute {
 		inside, _ := c.inside(name)
 		resolved, _, err := c.Tree.Resolve(inside)

@@ -14,6 +14,7 @@ import (
 	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/report"
 	"github.com/kubevet/kubevet/internal/schema"
+	"github.com/kubevet/kubevet/internal/secret"
 )
 
 // version is set by the linker in a release.
@@ -26,6 +27,8 @@ type Process struct {
 	Args, Environ  []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// secrets is the gate that all output passes.
+	secrets *secret.Gate
 }
 
 // Run runs one command and returns its exit code.
@@ -33,6 +36,7 @@ func Run(ctx context.Context, process Process) int {
 	if process.getenv("GOGC") == "" && process.getenv("GOMEMLIMIT") == "" {
 		limitMemory()
 	}
+	process.secrets = new(secret.Gate)
 	exitCode := 0
 	root := &cobra.Command{
 		Use:   "kubevet",
@@ -98,7 +102,7 @@ It exits with 0 when clean, 1 on findings, and 2 when it could not do all the wo
 
 // log writes to standard error. The text may come from the repository.
 func (p Process) log(message string) {
-	for line := range strings.Lines(message) {
+	for line := range strings.Lines(p.secrets.Text(message)) {
 		if line = strings.TrimSpace(line); line != "" {
 			_, _ = fmt.Fprintln(p.Stderr, "kubevet:", report.Plain(line)) // there is nowhere left to complain
 		}

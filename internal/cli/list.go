@@ -13,7 +13,6 @@ import (
 	"github.com/kubevet/kubevet/internal/check"
 	"github.com/kubevet/kubevet/internal/config"
 	"github.com/kubevet/kubevet/internal/report"
-	"github.com/kubevet/kubevet/internal/secret"
 )
 
 var errNothingFound = errors.New(check.NothingFound)
@@ -64,13 +63,13 @@ func (p Process) render(command *cobra.Command, layers config.Layers) (int, erro
 			for _, resource := range rendered.Resources {
 				object := resource.Object
 				if !showSecrets {
-					object = secret.Hide(resource)
+					object = p.secrets.Object(resource)
 				}
 				text, err := yaml.Marshal(object)
 				if err != nil {
 					return err
 				}
-				_, _ = fmt.Fprintf(out, "---\n# Target: %s\n%s", report.Plain(rendered.Target), text) // Flush reports it
+				_, _ = fmt.Fprintf(out, "---\n# Target: %s\n%s", report.Plain(p.secrets.Text(rendered.Target)), text) // Flush reports it
 			}
 			return nil
 		})

@@ -7,6 +7,7 @@ import (
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/repo"
+	"github.com/kubevet/kubevet/internal/secret"
 )
 
 // BenchmarkFind plans 200 bases with five overlays each.
@@ -21,7 +22,7 @@ func BenchmarkFind(b *testing.B) {
 	}
 	tree := repo.Open(b.TempDir()).With(files)
 	for b.Loop() {
-		if plan := Find(render.NewRenderer(b.Context(), render.NewPool(nil, 0), inputs.NewIndex(tree, []string{"."}, nil), nil), Options{}); len(plan.Selected) != 1000 {
+		if plan := Find(render.NewRenderer(b.Context(), render.NewPool(nil, 0), inputs.NewIndex(tree, []string{"."}, nil), new(secret.Gate), nil), Options{}); len(plan.Selected) != 1000 {
 			b.Fatalf("found %d targets", len(plan.Selected))
 		}
 	}

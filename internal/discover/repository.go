@@ -9,7 +9,6 @@ import (
 
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/deploy"
-	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/flux"
 	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/repo"
@@ -37,7 +36,7 @@ func (s *Snapshot) newFollower(renderer *render.Renderer, options Options, objec
 	f := &follower{renderer: renderer, known: map[string]*deploy.Deployment{}, flux: flux.Repository{Tree: index.Tree, Self: self, URLs: map[string]string{}}}
 	if id := inferURL(index.Tree, paths, self); id != "" {
 		self.IDs = append(slices.Clip(self.IDs), id)
-		s.Notes = append(s.Notes, fmt.Sprintf("Took %s for this repository, since the paths that Applications name in it are here; repo-url settles that.", fetch.Redact(spelling[id])))
+		s.Notes = append(s.Notes, fmt.Sprintf("Took %s for this repository, since the paths that Applications name in it are here; repo-url settles that.", spelling[id]))
 	}
 	f.argo = argocd.Repository{Tree: index.Tree, Files: index.Files, Self: self, Clusters: slices.Clone(options.Clusters)}
 	return f

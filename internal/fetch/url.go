@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/kubevet/kubevet/internal/secret"
 )
 
 // IsURL reports whether text names a download rather than a file.
@@ -48,13 +50,7 @@ func Redact(text string) string {
 		parts[0] = rest // The scheme was left out.
 	}
 	for i := 1; i < len(parts); i++ {
-		authority, _, _ := strings.Cut(parts[i], "/")
-		at := strings.LastIndex(authority, "@")
-		if _, port, hasPort := strings.Cut(authority, ":"); at < 0 && hasPort && (port == "" || strings.Trim(port, "0123456789") != "") {
-			// Not a port, so a password with a slash in it.
-			at = strings.LastIndex(parts[i], "@")
-		}
-		parts[i] = parts[i][at+1:]
+		parts[i] = parts[i][secret.UserLength(parts[i]):]
 	}
 	address, query, hasQuery := strings.Cut(strings.Join(parts, "://"), "?")
 	if !hasQuery {

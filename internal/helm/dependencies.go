@@ -15,7 +15,6 @@ import (
 	"helm.sh/helm/v4/pkg/ignore"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -50,7 +49,7 @@ func (r *renderer) addDependencies(c *chart.Chart, given map[string]any, open []
 			sub, err = r.remoteDependency(dependencyRef(dependency, version))
 		default:
 			unknown := r.chartError(c, at.Key("repository"), fmt.Sprintf(
-				"the repository %q of %s is known only to a configured Helm; write its URL", fetch.Redact(dependency.Repository), dependency.Name))
+				"the repository %q of %s is known only to a configured Helm; write its URL", dependency.Repository, dependency.Name))
 			unknown.Severity, unknown.Rule = finding.Notice, finding.NotChecked
 			return unknown
 		}

@@ -32,8 +32,6 @@ type Inputs struct {
 	UsesPlugin bool
 	// JoinsText says that kustomize makes values out of parts.
 	JoinsText bool
-	// Secrets holds the literals of Secret generators.
-	Secrets []string
 	// Broken lists entries on which the build is sure to fail.
 	Broken []manifest.Problem
 }
@@ -91,7 +89,7 @@ func (g *gatherer) addOverlay(overlay recipe.Kustomize) {
 		}
 	}
 	for _, patch := range overlay.Overrides.Patches {
-		if patch.Path != "" {
+		if patch.Path != "" && !isText(patch.Path) {
 			g.addFile(path.Join(overlay.Dir, patch.Path), kustomize.Patch)
 		}
 	}
@@ -108,7 +106,6 @@ func (g *gatherer) addKustomization(dir string) {
 	}
 	g.MayRead = append(g.MayRead, n.MayRead...)
 	g.Remote = append(g.Remote, n.Remote...)
-	g.Secrets = append(g.Secrets, n.Secrets...)
 	g.Broken = append(g.Broken, n.Broken...)
 	g.IsIncomplete, g.JoinsText, g.UsesPlugin = g.IsIncomplete || n.IsIncomplete, g.JoinsText || n.JoinsText, g.UsesPlugin || n.UsesPlugin
 	g.open = append(g.open, dir)

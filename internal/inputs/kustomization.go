@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/kustomize"
@@ -60,6 +61,8 @@ func (k *Kustomization) add(tree *repo.Tree, input kustomize.Input) {
 	case isAbsent:
 		k.MayRead, problem = append(k.MayRead, absent.Path), repo.Problem("", err)
 		problem.File, problem.Clue, problem.Unfinished = k.File, input.Entry, true
+	case err != nil && isText(input.Entry):
+		problem = k.problem(input, finding.BuildFailed, "this is YAML where the name of a file belongs; an inline patch goes under patch, not path")
 	case errors.Is(err, fs.ErrNotExist):
 		problem = k.problem(input, finding.BuildFailed, "%s does not exist", input.Name)
 	case errors.Is(err, repo.ErrOutside):
@@ -78,6 +81,11 @@ func (k *Kustomization) add(tree *repo.Tree, input kustomize.Input) {
 
 func (k *Kustomization) problem(entry kustomize.Input, rule finding.Rule, format string, arguments ...any) manifest.Problem {
 	return manifest.Problem{Severity: finding.Error, Rule: rule, Place: finding.Place{File: k.File}, Clue: entry.Entry, Message: fmt.Sprintf(format, arguments...)}
+}
+
+// isText reports whether an entry is content and not a name. Content may be a Secret's, so it is never quoted.
+func isText(entry string) bool {
+	return strings.Contains(entry, "\n") || strings.Contains(entry, ": ") || strings.Contains(entry, `":`)
 }
 
 // resolved gives the name under which git knows a file or folder.

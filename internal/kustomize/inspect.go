@@ -49,6 +49,8 @@ type Input struct {
 	// Entry is the text that names it.
 	Entry string
 	Role  Role
+	// IsEnv says that a generator reads the file as KEY=value lines.
+	IsEnv bool
 }
 
 // Info is what one kustomization reads directly.
@@ -65,8 +67,6 @@ type Info struct {
 	UsesPlugin bool
 	// JoinsText says that a replacement sets a part of a value.
 	JoinsText bool
-	// Secrets holds the literals of its Secret generators.
-	Secrets []string
 }
 
 // Inspect reads the kustomization in file, whose content is data. One that does not decode reads nothing.
@@ -171,11 +171,10 @@ func (in *inspection) addSources(role Role, sources types.KvPairSources) {
 	for _, source := range sources.FileSources {
 		in.addFiles(role, source[strings.IndexByte(source, '=')+1:])
 	}
+	first := len(in.Inputs)
 	in.addFiles(role, sources.EnvSources...)
-	if role == SecretData {
-		for _, literal := range sources.LiteralSources {
-			in.Secrets = append(in.Secrets, strings.Trim(literal[strings.IndexByte(literal, '=')+1:], `"'`))
-		}
+	for i := first; i < len(in.Inputs); i++ {
+		in.Inputs[i].IsEnv = true
 	}
 }
 

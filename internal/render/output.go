@@ -6,7 +6,6 @@ import (
 
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
-	"github.com/kubevet/kubevet/internal/secret"
 )
 
 // documentsPerBatch lets one long file use every processor.
@@ -18,8 +17,6 @@ type Output struct {
 	Problems []manifest.Problem
 	// Failed says that the build gave nothing, for a reason that is among the problems.
 	Failed bool
-	// Secrets holds the Secret values in the files that the build reads.
-	Secrets secret.Values
 	Trail
 	documents []*document
 }

@@ -22,13 +22,16 @@ import (
 	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/repo"
+	"github.com/kubevet/kubevet/internal/secret"
 )
 
 // Renderer renders the deployments of one tree, each recipe once. It lives for one run, and is safe for concurrent use.
 type Renderer struct {
 	Index *inputs.Index
-	ctx   context.Context
-	pool  *Pool
+	// Secrets learns from all that builds read and give.
+	Secrets *secret.Gate
+	ctx     context.Context
+	pool    *Pool
 	// cluster is what charts see of the cluster, unless a render adds more APIs.
 	cluster func() recipe.Cluster
 
@@ -43,8 +46,8 @@ type Renderer struct {
 }
 
 // NewRenderer returns the renderer of an index's tree. It calls cluster at most once.
-func NewRenderer(ctx context.Context, pool *Pool, index *inputs.Index, cluster func() recipe.Cluster) *Renderer {
-	return &Renderer{Index: index, ctx: ctx, pool: pool, cluster: sync.OnceValue(cluster)}
+func NewRenderer(ctx context.Context, pool *Pool, index *inputs.Index, secrets *secret.Gate, cluster func() recipe.Cluster) *Renderer {
+	return &Renderer{Index: index, Secrets: secrets, ctx: ctx, pool: pool, cluster: sync.OnceValue(cluster)}
 }
 
 // Inherit lets an unused renderer take from another the renders that read none of the changed files.
@@ -108,6 +111,9 @@ func (r *Renderer) build(d *deploy.Deployment, moreAPIs []string) *Output {
 			output = r.Variant(d, d.Recipe, nil, moreAPIs)
 		}
 		read.addTo(output)
+		for _, item := range output.Items("Secret") {
+			r.Secrets.Learn(item.Resource)
+		}
 		return output
 	})
 }

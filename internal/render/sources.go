@@ -1,51 +1,52 @@
 package render
 
 import (
+	"path"
 	"slices"
-	"strings"
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/repo"
-	"github.com/kubevet/kubevet/internal/secret"
 )
 
 // source is what the inputs of a build say when they are read on their own. The
 // renderers would hide a repeated key, and name no line for a syntax error.
 type source struct {
 	problems []manifest.Problem
-	secrets  secret.Values
 }
 
 func (r *Renderer) readSources(in inputs.Inputs) source {
 	all := source{problems: slices.Clone(in.Broken)}
-	for _, literal := range in.Secrets {
-		all.secrets = all.secrets.With(literal)
-	}
 	for _, input := range in.Files {
 		input.Entry = ""
-		one := r.sources.Get(input, func() source { return readSource(r.Index.Tree, input) })
-		all.problems, all.secrets = append(all.problems, one.problems...), append(all.secrets, one.secrets...)
+		one := r.sources.Get(input, func() source { return r.readSource(input) })
+		all.problems = append(all.problems, one.problems...)
 	}
 	return all
 }
 
-func readSource(tree *repo.Tree, input kustomize.Input) (read source) {
+// readSource also teaches the gate, as a build that fails gives no Secrets to learn from.
+func (r *Renderer) readSource(input kustomize.Input) (read source) {
 	if input.Role == kustomize.Chart {
+		for _, name := range []string{"Chart.yaml", "requirements.yaml"} { // for the URLs of dependencies
+			for _, document := range manifest.Parse(r.Index.Text(path.Join(input.Name, name))) {
+				r.Secrets.LearnSettings(document)
+			}
+		}
 		return read
 	}
-	data, err := tree.ReadFile(input.Name)
+	data, err := r.Index.Tree.ReadFile(input.Name)
 	switch {
 	case err != nil:
 		problem := repo.Problem(input.Name, err)
 		problem.Unfinished = repo.IsAbsent(err)
 		read.problems = append(read.problems, problem)
+	case input.Role == kustomize.SecretData && input.IsEnv:
+		r.Secrets.LearnEnv(manifest.Text(data))
 	case input.Role == kustomize.SecretData:
-		for line := range strings.Lines(string(manifest.Text(data))) {
-			read.secrets = read.secrets.With(line[strings.IndexByte(line, '=')+1:])
-		}
+		r.Secrets.LearnFile(input.Name, manifest.Text(data))
 	case manifest.IsLFSPointer(data):
 		problem := lfsPointer(input.Name)
 		problem.Unfinished = input.Role.IsYAML()
@@ -62,7 +63,10 @@ func readSource(tree *repo.Tree, input kustomize.Input) (read source) {
 				read.problems = append(read.problems, problem)
 			}
 			for _, resource := range document.Resources() {
-				read.secrets = append(read.secrets, secret.Of(resource)...)
+				r.Secrets.Learn(resource)
+			}
+			if input.Role != kustomize.Manifests {
+				r.Secrets.LearnSettings(document)
 			}
 		}
 	}
@@ -83,5 +87,5 @@ func (s source) addTo(output *Output) {
 	if slices.ContainsFunc(s.problems, isRepeat) {
 		output.Problems = slices.DeleteFunc(output.Problems, kustomize.RefusesRepeatedKey)
 	}
-	output.Problems, output.Secrets = slices.Concat(s.problems, output.Problems), s.secrets
+	output.Problems = slices.Concat(s.problems, output.Problems)
 }

@@ -57,7 +57,7 @@ func missingCRDs(s *Subject) (failures []string) {
 		output := s.Model.Output(holder)
 		if i := slices.IndexFunc(output.Problems, func(problem manifest.Problem) bool { return problem.Unfinished || isError(problem) }); output.Failed && i >= 0 {
 			failures = append(failures, fmt.Sprintf("the change to a %s was not checked, as its CRD may be in %s, which did not render: %s",
-				s.Kind, holder.Name, output.Secrets.Redact(output.Problems[i].Message)))
+				s.Kind, holder.Name, output.Problems[i].Message))
 		}
 	}
 	return failures

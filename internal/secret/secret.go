@@ -1,11 +1,10 @@
-// Package secret keeps the values of Secrets out of what kubevet prints.
+// Package secret keeps the values of Secrets, and the passwords in URLs, out of what kubevet prints.
+//
+// A run has one Gate. It learns from all that the run reads (learn.go), weighs how much
+// each value looks like a credential (strength.go), and filters all output (gate.go).
 package secret
 
 import (
-	"encoding/base64"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -14,102 +13,59 @@ import (
 // Hidden stands in for a value.
 const Hidden = "(hidden)"
 
-// Shorter values are too common as parts of ordinary words to be cut out of them.
-const shortestRedacted = 4
-
 // lastApplied holds a copy of the whole Secret in one exported from a cluster.
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
-// Is reports whether a resource is a Secret, or a slip away from being one.
-func Is(r *manifest.Resource) bool {
-	_, hasStringData := r.Object["stringData"]
-	return hasStringData || strings.EqualFold(r.Kind, "Secret")
+// Is reports whether a resource is a Secret, or would be one but for a typo or a lost "---".
+func Is(r *manifest.Resource) bool { return isSecret(r.Object) }
+
+func isSecret(object map[string]any) bool {
+	kind, version := strings.ToLower(manifest.Get[string](object, "kind")), manifest.Get[string](object, "apiVersion")
+	if _, hasStringData := object["stringData"]; hasStringData || kind == "secret" || manifest.Get[any](object, "metadata", "stringData") != nil {
+		return true
+	}
+	hasData := object["data"] != nil || manifest.Get[any](object, "metadata", "data") != nil
+	isBuiltIn := version == "v1" || version == "apps/v1" || version == "batch/v1"
+	return hasData && isBuiltIn && !strings.HasPrefix(kind, "conf") && kind != "controllerrevision"
 }
 
-// Values is a set of texts that must not be shown.
-type Values []string
-
-// Of returns the values of a Secret, as written and decoded. It is empty for any other resource.
-func Of(r *manifest.Resource) Values {
-	if !Is(r) {
-		return nil
-	}
-	var values Values
-	for _, field := range []string{"data", "stringData"} {
-		for _, value := range manifest.Get[map[string]any](r.Object, field) {
-			text := fmt.Sprint(value)
-			values = values.With(text)
-			if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && field == "data" {
-				values = values.With(string(decoded))
-			}
+// mapValues copies a Secret with visit's result in place of each value. Whatever
+// stands where a Secret has no such field counts as a value, since it may be misindented data.
+func mapValues(object map[string]any, visit func(key string, value any) any) map[string]any {
+	var walk func(path, key string, value any) any
+	walk = func(path, key string, value any) any {
+		fields, isMap := value.(map[string]any)
+		if isPublicField(path, key, value) {
+			return value
+		} else if !isMap {
+			return visit(key, value)
 		}
-	}
-	return values
-}
-
-// With adds a value.
-func (v Values) With(value string) Values {
-	if value = strings.TrimSpace(value); value == "" {
-		return v
-	}
-	return append(v, value)
-}
-
-// In reports whether text holds any of the values.
-func (v Values) In(text string) bool {
-	return slices.ContainsFunc(v, func(value string) bool { return strings.Contains(text, value) })
-}
-
-// Redact replaces the values in text, and the start of one that a message cut short.
-func (v Values) Redact(text string) string {
-	const recognisable = 16
-	longestFirst := slices.SortedFunc(slices.Values(v), func(a, b string) int { return len(b) - len(a) })
-	for _, value := range longestFirst {
-		if len(value) < shortestRedacted {
-			break
+		copied := make(map[string]any, len(fields))
+		for inner, value := range fields {
+			copied[inner] = walk(path+"/"+key, inner, value)
 		}
-		text = strings.ReplaceAll(text, value, Hidden)
-		if len(value) <= recognisable {
-			continue
-		}
-		if start := strings.Index(text, value[:recognisable]); start >= 0 {
-			end := start
-			for end < len(text) && end-start < len(value) && text[end] == value[end-start] {
-				end++
-			}
-			text = text[:start] + Hidden + text[end:]
-		}
+		return copied
 	}
-	return text
+	copied := make(map[string]any, len(object))
+	for key, value := range object {
+		copied[key] = walk("", key, value)
+	}
+	return copied
 }
 
-// Hide returns the resource's object, or for a Secret a copy that shows only the keys of its data.
-func Hide(r *manifest.Resource) map[string]any {
-	if !Is(r) {
-		return r.Object
+func isPublicField(parent, key string, value any) bool {
+	if _, isMap := value.(map[string]any); isMap {
+		return false
 	}
-	object := maps.Clone(r.Object)
-	for field, value := range object {
-		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, field) {
-			object[field] = hideValues(value)
-		}
+	switch parent + "/" + key {
+	case "/apiVersion", "/kind", "/type", "/immutable", "/metadata/name", "/metadata/generateName", "/metadata/namespace", "/metadata/uid",
+		"/metadata/resourceVersion", "/metadata/creationTimestamp", "/metadata/finalizers", "/metadata/ownerReferences":
+		return true
 	}
-	if r.Annotation(lastApplied) != "" {
-		metadata := maps.Clone(manifest.Get[map[string]any](object, "metadata"))
-		annotations := maps.Clone(manifest.Get[map[string]any](metadata, "annotations"))
-		object["metadata"], metadata["annotations"], annotations[lastApplied] = metadata, annotations, Hidden
-	}
-	return object
+	return (parent == "/metadata/labels" || parent == "/metadata/annotations") && key != lastApplied && !namesPassword(key)
 }
 
-func hideValues(value any) any {
-	fields, isMap := value.(map[string]any)
-	if !isMap {
-		return Hidden
-	}
-	hidden := make(map[string]any, len(fields))
-	for key := range fields {
-		hidden[key] = Hidden
-	}
-	return hidden
+// passesValues reports whether a resource hands values or patches to a render, from where they may reach a Secret.
+func passesValues(r *manifest.Resource) bool {
+	return r.Group() == "argoproj.io" || strings.HasSuffix(r.Group(), ".toolkit.fluxcd.io")
 }
