@@ -16,15 +16,15 @@ func (t *Tracer) Problem(d *deploy.Deployment, problem manifest.Problem) Answer 
 	if problem.Line > 0 {
 		return Answer{Place: problem.Place}
 	}
-	s := t.subject(d)
-	best, found := s.setting(problem.Path)
+	s := t.sourcesOf(d)
+	best, found := s.valueEntry(problem.Path)
 	switch {
 	case found || problem.Clue == "":
 	case problem.File == "":
-		best, found = s.naming(problem.Clue)
+		best, found = s.downloadEntry(problem.Clue)
 	default:
-		if best, found = s.entry(problem); !found {
-			best, found = s.quoted(problem)
+		if best, found = s.kustomizationEntry(problem); !found {
+			best, found = s.quotedEntry(problem)
 		}
 	}
 	if found {
@@ -38,10 +38,10 @@ func (t *Tracer) Problem(d *deploy.Deployment, problem manifest.Problem) Answer 
 	return answer
 }
 
-// entry finds the entry of a kustomization that is the problem's clue.
-func (s *subject) entry(problem manifest.Problem) (candidate, bool) {
+// kustomizationEntry finds the entry of a kustomization that is the problem's clue.
+func (s *targetSources) kustomizationEntry(problem manifest.Problem) (candidate, bool) {
 	for _, part := range s.sections(problem.File, kustomize.Settings) {
-		for _, at := range part.spots() {
+		for _, at := range part.entries() {
 			if text := at.text(); text == problem.Clue || strings.HasSuffix(text, "="+problem.Clue) {
 				return at.asValue(text, 0, true), true
 			}
@@ -50,9 +50,9 @@ func (s *subject) entry(problem manifest.Problem) (candidate, bool) {
 	return candidate{}, false
 }
 
-// naming finds the entry that names a download by its URL, or a chart by its name.
-func (s *subject) naming(text string) (candidate, bool) {
-	for _, at := range s.spots(func(one layer, part *section) bool {
+// downloadEntry finds the entry that names a download by its URL, or a chart by its name.
+func (s *targetSources) downloadEntry(text string) (candidate, bool) {
+	for _, at := range s.entries(func(one layer, part *section) bool {
 		return (one.Role == kustomize.Settings || one.Role == kustomize.Patch || one.Name == recipeFile) && mentioning(text)(one, part)
 	}) {
 		if isChartName := at.step.Key == "name" || at.step.Key == "chartName"; at.text() == text && (strings.Contains(text, "/") || isChartName && at.role != kustomize.Patch && !isGenerator(at)) {
@@ -62,14 +62,14 @@ func (s *subject) naming(text string) (candidate, bool) {
 	return candidate{}, false
 }
 
-func isGenerator(at *spot) bool {
+func isGenerator(at *entry) bool {
 	top := at.path()[0].Key
 	return top == "configMapGenerator" || top == "secretGenerator"
 }
 
-// setting finds the last layer that sets a Helm value.
-func (s *subject) setting(value manifest.Path) (best candidate, found bool) {
-	for _, at := range s.spots(func(one layer, _ *section) bool {
+// valueEntry finds the last layer that sets a Helm value.
+func (s *targetSources) valueEntry(value manifest.Path) (best candidate, found bool) {
+	for _, at := range s.entries(func(one layer, _ *section) bool {
 		return len(value) > 0 && (one.Role == kustomize.Values || one.Role == kustomize.Settings)
 	}) {
 		path := at.path()
@@ -85,9 +85,9 @@ func (s *subject) setting(value manifest.Path) (best candidate, found bool) {
 	return best, found
 }
 
-// quoted finds the text of the failing kustomization, or of a patch of its, that
+// quotedEntry finds the text of the failing kustomization, or of a patch of its, that
 // kustomize's message quotes. The longest such text says most.
-func (s *subject) quoted(failure manifest.Problem) (candidate, bool) {
+func (s *targetSources) quotedEntry(failure manifest.Problem) (candidate, bool) {
 	var found []candidate
 	dir := path.Dir(failure.File)
 	consider := func(c candidate) {
@@ -105,7 +105,7 @@ func (s *subject) quoted(failure manifest.Problem) (candidate, bool) {
 			found = append(found, c)
 		}
 	}
-	for _, at := range s.spots(func(one layer, _ *section) bool {
+	for _, at := range s.entries(func(one layer, _ *section) bool {
 		return one.Role == kustomize.Settings && path.Dir(one.Name) == dir || one.Role == kustomize.Patch && s.index.Kustomization(dir).Reads(one.Name) ||
 			one.Name == recipeFile && dir == s.target.Path
 	}) {

@@ -19,8 +19,8 @@ type candidate struct {
 	manifest.Position
 	// needle is the text at that place which would show in the field.
 	needle string
-	// spot is nil in files that are not YAML.
-	spot *spot
+	// entry is nil in files that are not YAML.
+	entry *entry
 	// score ranks it, and order, its layer's number, breaks ties.
 	score, order int
 	// isWhole says that it accounts for all of the fault, not just some of the text.
@@ -35,8 +35,8 @@ const (
 	fitsAnywhere = 300 // the same text elsewhere, which a replacement or a reference may have copied
 )
 
-// inquiry is one question on its way to an answer.
-type inquiry struct {
+// fieldSearch is one question on its way to an answer.
+type fieldSearch struct {
 	Question
 	answer *Answer
 	// at is the field looked for, which exists. seeksKey says to look for its key, else its value.
@@ -45,13 +45,13 @@ type inquiry struct {
 	// text is that key or value.
 	text       string
 	candidates []candidate
-	// settled is the candidate shown to be the source.
-	settled *candidate
+	// confirmed is the candidate shown to be the source.
+	confirmed *candidate
 }
 
-func (s *subject) inquire(question Question, answer *Answer) *inquiry {
+func (s *targetSources) startSearch(question Question, answer *Answer) *fieldSearch {
 	reached, steps := question.Path.Follow(question.Item.Object)
-	q := &inquiry{Question: question, answer: answer, at: question.Path[:steps]}
+	q := &fieldSearch{Question: question, answer: answer, at: question.Path[:steps]}
 	isAbsent := steps < len(question.Path)
 	text, isScalar := scalarText(reached)
 	switch {
@@ -61,22 +61,22 @@ func (s *subject) inquire(question Question, answer *Answer) *inquiry {
 		q.seeksKey, q.text = true, lastStep(q.at).Key
 	default:
 		// Marking a container would break the build, so its content has to tell.
-		if q.settled = s.container(q); q.settled != nil {
+		if q.confirmed = s.container(q); q.confirmed != nil {
 			return q
 		}
-		q.aimInside(reached)
+		q.chooseInnerField(reached)
 	}
 	if q.text != "" {
 		q.candidates = s.candidates(q)
 	}
 	if isOnly := len(q.candidates) == 1 && !s.inputs.UsesHelm; (isOnly || q.IsMinor && len(q.candidates) > 0) && q.candidates[0].score >= fitsField {
-		q.settled = &q.candidates[0]
+		q.confirmed = &q.candidates[0]
 	}
 	return q
 }
 
-// aimInside turns a question about a map into one about something that stands for it.
-func (q *inquiry) aimInside(container any) {
+// chooseInnerField turns a question about a map into one about something that stands for it.
+func (q *fieldSearch) chooseInnerField(container any) {
 	fields, _ := container.(map[string]any)
 	if len(q.at) > 0 && !lastStep(q.at).IsIndex {
 		q.seeksKey, q.text = true, lastStep(q.at).Key
@@ -105,11 +105,11 @@ func lastStep(p manifest.Path) manifest.Step {
 	return p[len(p)-1]
 }
 
-func (s *subject) candidates(q *inquiry) []candidate {
+func (s *targetSources) candidates(q *fieldSearch) []candidate {
 	found := s.gather(q, q.consider)
 	found = append(found, s.inText(q)...)
 	if !q.seeksKey && !slices.ContainsFunc(found, func(c candidate) bool { return c.isWhole }) {
-		found = append(found, s.anywhere(q)...)
+		found = append(found, s.inAnyField(q)...)
 	}
 	rank(found)
 	return found
@@ -121,24 +121,24 @@ func rank(candidates []candidate) {
 	})
 }
 
-func (s *spot) asKey(needle string, score int) candidate {
-	return candidate{file: s.file, Position: s.keyAt, needle: needle, spot: s, score: score, isWhole: true}
+func (s *entry) asKey(needle string, score int) candidate {
+	return candidate{file: s.file, Position: s.keyAt, needle: needle, entry: s, score: score, isWhole: true}
 }
 
-func (s *spot) asValue(needle string, score int, isWhole bool) candidate {
-	return candidate{file: s.file, Position: s.valueAt, needle: needle, spot: s, score: score, isWhole: isWhole}
+func (s *entry) asValue(needle string, score int, isWhole bool) candidate {
+	return candidate{file: s.file, Position: s.valueAt, needle: needle, entry: s, score: score, isWhole: isWhole}
 }
 
-func (q *inquiry) consider(at *spot) (candidate, bool) {
+func (q *fieldSearch) consider(at *entry) (candidate, bool) {
 	var score int
 	isField := at.role == kustomize.Manifests || at.role == kustomize.Patch
 	switch {
 	case isField && at.hasShape(q.at) && (at.role == kustomize.Patch || at.kind == q.Item.Kind):
-		score = q.likeness(at)
+		score = q.resourceScore(at)
 	case at.role == kustomize.Settings && q.isSetBy(at.path()):
-		score = q.nearness(at.path())
+		score = q.pathScore(at.path())
 	case at.role == kustomize.Values && (at.step.Key == q.text || at.text() != ""):
-		score = q.nearness(at.path())
+		score = q.pathScore(at.path())
 	default:
 		return candidate{}, false
 	}
@@ -182,9 +182,9 @@ func wordIndex(text, word string) int {
 
 // gather collects the candidates in the resource's own document and in all that can
 // change it. Other resources of its kind count only if that document has none.
-func (s *subject) gather(q *inquiry, consider func(*spot) (candidate, bool)) []candidate {
+func (s *targetSources) gather(q *fieldSearch, consider func(*entry) (candidate, bool)) []candidate {
 	search := func(wanted func(layer, *section) bool) (found []candidate) {
-		for order, at := range s.spots(wanted) {
+		for order, at := range s.entries(wanted) {
 			if c, fits := consider(at); fits {
 				c.order = order
 				found = append(found, c)
@@ -194,10 +194,10 @@ func (s *subject) gather(q *inquiry, consider func(*spot) (candidate, bool)) []c
 	}
 	// Prefixes and suffixes lengthen a name, so the longest that is part of it is the resource's own.
 	ownLength := func(c candidate) int {
-		if c.spot.role != kustomize.Manifests || !strings.Contains(q.Item.Name, c.spot.name) {
+		if c.entry.role != kustomize.Manifests || !strings.Contains(q.Item.Name, c.entry.name) {
 			return -1
 		}
-		return len(c.spot.name)
+		return len(c.entry.name)
 	}
 	found, longest := search(mayMake(q.Item.Kind, q.Item.Name)), -1
 	for _, c := range found {
@@ -206,20 +206,20 @@ func (s *subject) gather(q *inquiry, consider func(*spot) (candidate, bool)) []c
 	if longest < 0 {
 		return search(ofKind(q.Item.Kind))
 	}
-	return slices.DeleteFunc(found, func(c candidate) bool { return c.spot.role == kustomize.Manifests && ownLength(c) < longest })
+	return slices.DeleteFunc(found, func(c candidate) bool { return c.entry.role == kustomize.Manifests && ownLength(c) < longest })
 }
 
-// anywhere finds the value in any field of any resource, or in a generator's literal.
-func (s *subject) anywhere(q *inquiry) []candidate {
+// inAnyField finds the value in any field of any resource, or in a generator's literal.
+func (s *targetSources) inAnyField(q *fieldSearch) []candidate {
 	var found []candidate
-	for order, at := range s.spots(mentioning(q.text)) {
+	for order, at := range s.entries(mentioning(q.text)) {
 		needle := at.text()
 		if _, literal, _ := strings.Cut(needle, "="); at.role == kustomize.Settings && strings.Trim(literal, `"'`) == q.text {
 			needle = q.text
 		} else if !holds(at.value, q.text) {
 			continue
 		}
-		c := at.asValue(needle, fitsAnywhere+q.nearness(at.path()), true)
+		c := at.asValue(needle, fitsAnywhere+q.pathScore(at.path()), true)
 		c.order = order
 		found = append(found, c)
 	}
@@ -227,7 +227,7 @@ func (s *subject) anywhere(q *inquiry) []candidate {
 }
 
 // inText searches the sources that are not YAML: templates, and the files that generators read.
-func (s *subject) inText(q *inquiry) []candidate {
+func (s *targetSources) inText(q *fieldSearch) []candidate {
 	var found []candidate
 	column := q.Item.Locate(q.at, true).Column
 	search := func(file string, score int) {
@@ -272,18 +272,18 @@ func (s *subject) inText(q *inquiry) []candidate {
 }
 
 // container finds the source of a map or list item that lacks a field or is wrong as a whole.
-func (s *subject) container(q *inquiry) *candidate {
+func (s *targetSources) container(q *fieldSearch) *candidate {
 	at := q.at
 	if len(at) == 0 {
 		at = manifest.Keys("kind")
 	}
-	found := s.gather(q, func(one *spot) (candidate, bool) {
+	found := s.gather(q, func(one *entry) (candidate, bool) {
 		removesIt := one.removes && len(q.Path) > len(q.at) && one.hasShape(q.Path[:len(q.at)+1])
 		isField := one.role == kustomize.Patch || one.role == kustomize.Manifests && one.kind == q.Item.Kind
 		if !isField || !removesIt && !one.hasShape(at) {
 			return candidate{}, false
 		}
-		c := one.asKey("", q.likeness(one))
+		c := one.asKey("", q.resourceScore(one))
 		if removesIt && c.score >= 0 {
 			c.score += fitsField
 		} else if one.role == kustomize.Manifests && strings.Contains(q.Item.Name, one.name) {

@@ -10,7 +10,7 @@ import (
 )
 
 // addOperations adds a JSON patch as the fields that it sets. It reports whether the node is one.
-func (c *collector) addOperations(doc *document, list *yaml.Node) bool {
+func (c *flattener) addOperations(doc *document, list *yaml.Node) bool {
 	found := false
 	for _, operation := range list.Content {
 		pointer, verb := child(operation, "path"), child(operation, "op")
@@ -22,16 +22,16 @@ func (c *collector) addOperations(doc *document, list *yaml.Node) bool {
 		if len(steps) == 0 || verb.Value == "test" {
 			continue
 		}
-		var parent *spot
+		var parent *entry
 		for _, step := range steps[:len(steps)-1] {
-			parent = &spot{document: doc, parent: parent, step: step}
+			parent = &entry{document: doc, parent: parent, step: step}
 		}
 		last := steps[len(steps)-1]
 		if value := child(operation, "value"); value != nil {
 			c.add(doc, parent, last, pointer, value)
 		} else {
 			at := c.place(pointer)
-			c.spots = append(c.spots, &spot{document: doc, parent: parent, step: last, keyAt: at, valueAt: at, removes: verb.Value == "remove"})
+			c.entries = append(c.entries, &entry{document: doc, parent: parent, step: last, keyAt: at, valueAt: at, removes: verb.Value == "remove"})
 		}
 	}
 	return found

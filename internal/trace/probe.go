@@ -25,29 +25,29 @@ const (
 // mark is a candidate made recognisable.
 type mark struct {
 	candidate
-	// sign is what will show in the field.
-	sign string
-	// askers are the inquiries that have it as their next candidate.
-	askers []*inquiry
+	// marker is what will show in the field.
+	marker string
+	// searches are those that have it as their next candidate.
+	searches []*fieldSearch
 }
 
 type prober struct {
-	*subject
+	*targetSources
 	renders int
 }
 
-// probe settles inquiries by rendering with their candidates marked, best first.
-// It leaves each with the candidates that it could not rule out.
-func (s *subject) probe(inquiries []*inquiry) {
-	p := prober{subject: s}
-	undecided := map[*inquiry][]candidate{}
+// probe confirms candidates by rendering with them marked, best first.
+// It leaves each search with the candidates that it could not rule out.
+func (s *targetSources) probe(searches []*fieldSearch) {
+	p := prober{targetSources: s}
+	undecided := map[*fieldSearch][]candidate{}
 	for try := 0; try < maxTries && p.renders < maxRenders; try++ {
-		marks := nextMarks(inquiries)
+		marks := nextMarks(searches)
 		if len(marks) == 0 {
 			break
 		}
 		for _, failed := range p.try(marks) {
-			for _, q := range failed.askers {
+			for _, q := range failed.searches {
 				undecided[q] = append(undecided[q], failed.candidate)
 			}
 		}
@@ -57,29 +57,29 @@ func (s *subject) probe(inquiries []*inquiry) {
 	}
 }
 
-// nextMarks takes the next candidate of each open inquiry.
-func nextMarks(inquiries []*inquiry) []*mark {
+// nextMarks takes the next candidate of each open fieldSearch.
+func nextMarks(searches []*fieldSearch) []*mark {
 	type place struct {
 		file, needle string
 		manifest.Position
 	}
 	var marks []*mark
 	byPlace := map[place]*mark{}
-	for _, q := range inquiries {
-		if q.settled != nil || q.IsMinor || len(q.candidates) == 0 {
+	for _, q := range searches {
+		if q.confirmed != nil || q.IsMinor || len(q.candidates) == 0 {
 			continue
 		}
 		next := q.candidates[0]
 		q.candidates = q.candidates[1:]
 		at := place{next.file, next.needle, next.Position}
 		if byPlace[at] == nil {
-			byPlace[at] = &mark{candidate: next, sign: fmt.Sprintf("zq%dz", len(marks))}
+			byPlace[at] = &mark{candidate: next, marker: fmt.Sprintf("zq%dz", len(marks))}
 			if _, err := strconv.ParseFloat(next.needle, 64); err == nil {
-				byPlace[at].sign = strconv.Itoa(61001 + len(marks)) // a number has to stay one
+				byPlace[at].marker = strconv.Itoa(61001 + len(marks)) // a number has to stay one
 			}
 			marks = append(marks, byPlace[at])
 		}
-		byPlace[at].askers = append(byPlace[at].askers, q)
+		byPlace[at].searches = append(byPlace[at].searches, q)
 	}
 	return marks
 }
@@ -105,9 +105,9 @@ func (p *prober) try(marks []*mark) []*mark {
 		byIdentity[identity(item)] = append(byIdentity[identity(item)], item)
 	}
 	for _, m := range marks {
-		for _, q := range m.askers {
-			if slices.ContainsFunc(byIdentity[identity(q.Item)], func(item manifest.Item) bool { return q.shows(q.Item.Object, item.Object, q.at, m.sign) }) {
-				q.settled = &m.candidate
+		for _, q := range m.searches {
+			if slices.ContainsFunc(byIdentity[identity(q.Item)], func(item manifest.Item) bool { return q.shows(q.Item.Object, item.Object, q.at, m.marker) }) {
+				q.confirmed = &m.candidate
 			}
 		}
 	}
@@ -140,12 +140,12 @@ func (p *prober) apply(marks []*mark) (edited recipe.Recipe, edits repo.Edits, u
 
 func (m *mark) writeInto(lines [][]byte) bool {
 	needle, _, _ := strings.Cut(m.needle, "\n")
-	// The text of a block starts on the line after its sign.
+	// The text of a block starts on the line after its | or >.
 	for line, column := m.Line, m.Column; line >= 1 && line <= min(m.Line+1, len(lines)); line, column = line+1, 1 {
 		text := string(lines[line-1])
 		from := min(max(column-1, 0), len(text))
 		at := wordIndex(text[from:], needle)
-		if m.spot != nil && m.spot.step.Key == needle && strings.HasPrefix(strings.TrimLeft(text[from:], `"'`), "/") {
+		if m.entry != nil && m.entry.step.Key == needle && strings.HasPrefix(strings.TrimLeft(text[from:], `"'`), "/") {
 			needle = escapePointer(needle)
 			at = strings.LastIndex(text[from:], needle) // the last step of a JSON patch's path
 		}
@@ -153,27 +153,27 @@ func (m *mark) writeInto(lines [][]byte) bool {
 			continue
 		}
 		rest := text[from+at:]
-		if !strings.HasPrefix(m.sign, "zq") {
+		if !strings.HasPrefix(m.marker, "zq") {
 			rest = rest[len(needle):]
 		}
-		lines[line-1] = []byte(text[:from+at] + m.sign + rest)
+		lines[line-1] = []byte(text[:from+at] + m.marker + rest)
 		return true
 	}
 	return false
 }
 
-var signsAndHash = regexp.MustCompile(`zq\d+z|-[a-z0-9]{10}$`)
+var markersAndHash = regexp.MustCompile(`zq\d+z|-[a-z0-9]{10}$`)
 
 // identity is the same for a resource with and without marks, which may also change a generated name's hash.
 func identity(item manifest.Item) string {
-	return signsAndHash.ReplaceAllString(item.Kind+"/"+item.Name, "")
+	return markersAndHash.ReplaceAllString(item.Kind+"/"+item.Name, "")
 }
 
-// shows reports whether the field holds the sign in the marked render.
-func (q *inquiry) shows(before, marked any, rest manifest.Path, sign string) bool {
+// shows reports whether the field holds the marker in the marked render.
+func (q *fieldSearch) shows(before, marked any, rest manifest.Path, marker string) bool {
 	if len(rest) == 0 {
 		text, _ := scalarText(marked)
-		return !q.seeksKey && strings.Contains(text, sign)
+		return !q.seeksKey && strings.Contains(text, marker)
 	}
 	beforeNext, _ := rest[:1].Follow(before)
 	if items, isList := marked.([]any); isList && rest[0].IsIndex {
@@ -181,15 +181,15 @@ func (q *inquiry) shows(before, marked any, rest manifest.Path, sign string) boo
 		if old, _ := before.([]any); len(old) == len(items) && rest[0].Index < len(items) {
 			items = items[rest[0].Index : rest[0].Index+1]
 		}
-		return slices.ContainsFunc(items, func(item any) bool { return q.shows(beforeNext, item, rest[1:], sign) })
+		return slices.ContainsFunc(items, func(item any) bool { return q.shows(beforeNext, item, rest[1:], marker) })
 	}
 	fields, _ := marked.(map[string]any)
 	if q.seeksKey && len(rest) == 1 {
-		return slices.ContainsFunc(slices.Collect(maps.Keys(fields)), func(key string) bool { return strings.Contains(key, sign) })
+		return slices.ContainsFunc(slices.Collect(maps.Keys(fields)), func(key string) bool { return strings.Contains(key, marker) })
 	}
 	for key, value := range fields {
 		// Another question's mark may be on a key along the way.
-		if (key == rest[0].Key || strings.HasPrefix(key, "zq") && strings.HasSuffix(key, "z"+rest[0].Key)) && q.shows(beforeNext, value, rest[1:], sign) {
+		if (key == rest[0].Key || strings.HasPrefix(key, "zq") && strings.HasSuffix(key, "z"+rest[0].Key)) && q.shows(beforeNext, value, rest[1:], marker) {
 			return true
 		}
 	}

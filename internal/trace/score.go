@@ -10,9 +10,9 @@ import (
 	"github.com/kubevet/kubevet/internal/manifest"
 )
 
-// likeness weighs a spot that has the field's shape: is it in the same
+// resourceScore weighs an entry that has the field's shape: is it in the same
 // resource, and in the same list items? Indexes alone cannot say, as patches move items.
-func (q *inquiry) likeness(at *spot) int {
+func (q *fieldSearch) resourceScore(at *entry) int {
 	score := 0
 	switch {
 	case at.kind == "":
@@ -34,7 +34,7 @@ func (q *inquiry) likeness(at *spot) int {
 			continue
 		}
 		item, _ := q.at[:depth].Follow(q.Item.Object)
-		score += agreement(at.value, item)
+		score += itemScore(at.value, item)
 		if at.step.Index == q.at[depth-1].Index {
 			score++
 		}
@@ -42,8 +42,8 @@ func (q *inquiry) likeness(at *spot) int {
 	return score
 }
 
-// agreement compares a list item as written with one as rendered, by their scalar fields.
-func agreement(written *yaml.Node, rendered any) int {
+// itemScore compares a list item as written with one as rendered, by their scalar fields.
+func itemScore(written *yaml.Node, rendered any) int {
 	if written == nil || written.Kind != yaml.MappingNode {
 		return 0
 	}
@@ -65,9 +65,9 @@ func agreement(written *yaml.Node, rendered any) int {
 	return score
 }
 
-// nearness weighs a setting or a value, whose path need not be the field's:
+// pathScore weighs a setting or a value, whose path need not be the field's:
 // by the keys that both end in, and by the keys that the resource is named after.
-func (q *inquiry) nearness(path manifest.Path) int {
+func (q *fieldSearch) pathScore(path manifest.Path) int {
 	score := 0
 	for i := 1; i <= min(len(path), len(q.at)) && path[len(path)-i].Key == q.at[len(q.at)-i].Key; i++ {
 		score += 10
@@ -83,7 +83,7 @@ func (q *inquiry) nearness(path manifest.Path) int {
 }
 
 // isSetBy reports whether a field of a kustomization can reach the field in question.
-func (q *inquiry) isSetBy(setting manifest.Path) bool {
+func (q *fieldSearch) isSetBy(setting manifest.Path) bool {
 	last := lastStep(q.at).Key
 	passes := func(keys ...string) bool {
 		return slices.ContainsFunc(q.at, func(step manifest.Step) bool { return slices.Contains(keys, step.Key) })

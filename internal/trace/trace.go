@@ -66,8 +66,8 @@ type Answer struct {
 // Fields answers questions about one target's resources.
 func (t *Tracer) Fields(target *deploy.Deployment, questions []Question) []Answer {
 	answers := make([]Answer, len(questions))
-	var rendered *subject
-	var open []*inquiry
+	var rendered *targetSources
+	var open []*fieldSearch
 	for i, question := range questions {
 		if target.Origin != nil && asksForDestination(question) {
 			answers[i] = t.inOrigin(target.Origin, manifest.Keys("namespace"), target.Namespace, false)
@@ -79,14 +79,14 @@ func (t *Tracer) Fields(target *deploy.Deployment, questions []Question) []Answe
 			continue
 		}
 		if rendered == nil {
-			rendered = t.subject(target)
+			rendered = t.sourcesOf(target)
 		}
-		open = append(open, rendered.inquire(question, &answers[i]))
+		open = append(open, rendered.startSearch(question, &answers[i]))
 	}
 	if rendered != nil {
 		rendered.probe(open)
 		for _, one := range open {
-			*one.answer = rendered.conclude(one)
+			*one.answer = rendered.answerTo(one)
 		}
 	}
 	return answers

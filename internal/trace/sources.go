@@ -17,8 +17,8 @@ import (
 // Application's overrides, which can so be ranked and marked like any file.
 const recipeFile = "\x00recipe"
 
-// subject is a rendered target and its sources.
-type subject struct {
+// targetSources is a rendered target and its sources.
+type targetSources struct {
 	*Tracer
 	target *deploy.Deployment
 	inputs inputs.Inputs
@@ -33,8 +33,8 @@ type layer struct {
 	sections []*section
 }
 
-func (t *Tracer) subject(target *deploy.Deployment) *subject {
-	s := &subject{Tracer: t, target: target, inputs: t.index.Of(target)}
+func (t *Tracer) sourcesOf(target *deploy.Deployment) *targetSources {
+	s := &targetSources{Tracer: t, target: target, inputs: t.index.Of(target)}
 	if target.IsBuilt() {
 		s.trail = t.output(target).Trail
 	}
@@ -61,22 +61,22 @@ func (t *Tracer) subject(target *deploy.Deployment) *subject {
 	return s
 }
 
-func (s *subject) text(file string) []byte {
+func (s *targetSources) text(file string) []byte {
 	if file == recipeFile {
 		return s.recipeText
 	}
 	return s.index.Text(file)
 }
 
-// spots yields, with its layer's number, each spot of the sections that pass the test.
-func (s *subject) spots(wanted func(layer, *section) bool) func(yield func(int, *spot) bool) {
-	return func(yield func(int, *spot) bool) {
+// entries yields, with its layer's number, each entry of the sections that pass the test.
+func (s *targetSources) entries(wanted func(layer, *section) bool) func(yield func(int, *entry) bool) {
+	return func(yield func(int, *entry) bool) {
 		for order, one := range s.layers {
 			for _, part := range one.sections {
 				if !wanted(one, part) {
 					continue
 				}
-				for _, found := range part.spots() {
+				for _, found := range part.entries() {
 					if !yield(order, found) {
 						return
 					}
@@ -97,7 +97,7 @@ func ofKind(kind string) func(layer, *section) bool {
 func mayMake(kind, name string) func(layer, *section) bool {
 	return func(one layer, part *section) bool {
 		return ofKind(kind)(one, part) &&
-			(one.Role != kustomize.Manifests || part.kind == "" || len(part.spots()) == 0 || strings.Contains(name, part.spots()[0].name))
+			(one.Role != kustomize.Manifests || part.kind == "" || len(part.entries()) == 0 || strings.Contains(name, part.entries()[0].name))
 	}
 }
 

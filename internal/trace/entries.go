@@ -21,10 +21,10 @@ type document struct {
 	kind, name string
 }
 
-// spot is one entry of a map, or one item of a list, in a source file.
-type spot struct {
+// entry is one entry of a map, or one item of a list, in a source file.
+type entry struct {
 	*document
-	parent *spot
+	parent *entry
 	step   manifest.Step
 	// value is nil for the steps on the way through a JSON patch's path.
 	value *yaml.Node
@@ -35,7 +35,7 @@ type spot struct {
 }
 
 // path returns the steps from the top of the document.
-func (s *spot) path() manifest.Path {
+func (s *entry) path() manifest.Path {
 	var path manifest.Path
 	for ; s != nil; s = s.parent {
 		path = append(path, s.step)
@@ -44,8 +44,8 @@ func (s *spot) path() manifest.Path {
 	return path
 }
 
-// hasShape reports whether the spot is at path, whatever the list indexes.
-func (s *spot) hasShape(path manifest.Path) bool {
+// hasShape reports whether the entry is at path, whatever the list indexes.
+func (s *entry) hasShape(path manifest.Path) bool {
 	for _, step := range slices.Backward(path) {
 		if s == nil || s.step.IsIndex != step.IsIndex || s.step.Key != step.Key {
 			return false
@@ -56,7 +56,7 @@ func (s *spot) hasShape(path manifest.Path) bool {
 }
 
 // text returns a scalar as it is written, or "".
-func (s *spot) text() string {
+func (s *entry) text() string {
 	if s.value == nil || s.value.Kind != yaml.ScalarNode {
 		return ""
 	}
@@ -76,8 +76,8 @@ func holds(node *yaml.Node, text string) bool {
 type section struct {
 	text []byte
 	// kind is a guess from the text, and empty when there is none to make.
-	kind  string
-	spots func() []*spot
+	kind    string
+	entries func() []*entry
 }
 
 type fileKey struct {
@@ -94,8 +94,8 @@ var kindLine = regexp.MustCompile(`\Akind: *["']?(\w+)`)
 func sectionsOf(name string, role kustomize.Role, text []byte) []*section {
 	var sections []*section
 	for chunk := range manifest.Chunks(text) {
-		one := &section{text: chunk.Text, spots: sync.OnceValue(func() []*spot {
-			c := collector{place: func(node *yaml.Node) manifest.Position {
+		one := &section{text: chunk.Text, entries: sync.OnceValue(func() []*entry {
+			c := flattener{place: func(node *yaml.Node) manifest.Position {
 				return manifest.Position{Line: node.Line, Column: node.Column}
 			}}
 			c.lines = func() [][]byte { return bytes.Split(chunk.Text, []byte("\n")) }
@@ -103,7 +103,7 @@ func sectionsOf(name string, role kustomize.Role, text []byte) []*section {
 			for _, parsed := range chunk.Parse() {
 				c.addDocument(name, role, parsed)
 			}
-			return c.spots
+			return c.entries
 		})}
 		if i := bytes.Index(chunk.Text, []byte("\nkind:")); i >= 0 {
 			if match := kindLine.FindSubmatch(chunk.Text[i+1 : min(i+100, len(chunk.Text))]); match != nil && !bytes.HasSuffix(match[1], []byte("List")) {
@@ -115,16 +115,16 @@ func sectionsOf(name string, role kustomize.Role, text []byte) []*section {
 	return sections
 }
 
-// collector flattens documents into spots.
-type collector struct {
-	spots []*spot
+// flattener flattens documents into entries.
+type flattener struct {
+	entries []*entry
 	// place gives a node's position in the file, which for YAML inside a string is not the node's own.
 	place     func(*yaml.Node) manifest.Position
 	lines     func() [][]byte
 	firstLine int
 }
 
-func (c *collector) addDocument(file string, role kustomize.Role, parsed manifest.Document) {
+func (c *flattener) addDocument(file string, role kustomize.Role, parsed manifest.Document) {
 	if parsed.Broken != nil {
 		return
 	}
@@ -144,7 +144,7 @@ func (c *collector) addDocument(file string, role kustomize.Role, parsed manifes
 	}
 }
 
-func (c *collector) addChildren(doc *document, parent *spot, node *yaml.Node) {
+func (c *flattener) addChildren(doc *document, parent *entry, node *yaml.Node) {
 	switch node = manifest.Unalias(node); node.Kind {
 	case yaml.SequenceNode:
 		for i, item := range node.Content {
@@ -165,11 +165,11 @@ func (c *collector) addChildren(doc *document, parent *spot, node *yaml.Node) {
 	}
 }
 
-func (c *collector) add(doc *document, parent *spot, step manifest.Step, key, value *yaml.Node) {
+func (c *flattener) add(doc *document, parent *entry, step manifest.Step, key, value *yaml.Node) {
 	value = manifest.Unalias(value)
-	s := &spot{document: doc, parent: parent, step: step, value: value, keyAt: c.place(key), valueAt: c.place(value)}
+	s := &entry{document: doc, parent: parent, step: step, value: value, keyAt: c.place(key), valueAt: c.place(value)}
 	s.removes = doc.role == kustomize.Patch && value.Tag == "!!null"
-	c.spots = append(c.spots, s)
+	c.entries = append(c.entries, s)
 	if value.Kind != yaml.ScalarNode {
 		c.addChildren(doc, s, value)
 		return
@@ -187,12 +187,12 @@ func (c *collector) add(doc *document, parent *spot, step manifest.Step, key, va
 }
 
 // addEmbedded adds the YAML that is written inside a string.
-func (c *collector) addEmbedded(outer *spot, role kustomize.Role) {
+func (c *flattener) addEmbedded(outer *entry, role kustomize.Role) {
 	if !strings.Contains(outer.text(), ":") {
 		return
 	}
 	lines := c.lines()
-	inner := collector{lines: c.lines, firstLine: c.firstLine, place: func(node *yaml.Node) manifest.Position {
+	inner := flattener{lines: c.lines, firstLine: c.firstLine, place: func(node *yaml.Node) manifest.Position {
 		// A literal block keeps its lines. In any other string the text has to be looked for.
 		from := outer.valueAt.Line
 		if outer.value.Style == yaml.LiteralStyle {
@@ -211,7 +211,7 @@ func (c *collector) addEmbedded(outer *spot, role kustomize.Role) {
 	for _, parsed := range manifest.Parse([]byte(outer.text())) {
 		inner.addDocument(outer.file, role, parsed)
 	}
-	c.spots = append(c.spots, inner.spots...)
+	c.entries = append(c.entries, inner.entries...)
 }
 
 func child(mapping *yaml.Node, key string) *yaml.Node {

@@ -10,11 +10,11 @@ import (
 	"github.com/kubevet/kubevet/internal/manifest"
 )
 
-// conclude gives the settled candidate's place or, failing that, the nearest one known.
-func (s *subject) conclude(q *inquiry) Answer {
-	if q.settled != nil {
-		answer := s.place(*q.settled)
-		answer.Approximate = answer.Approximate || !q.settled.isWhole
+// answerTo gives the confirmed candidate's place or, failing that, the nearest one known.
+func (s *targetSources) answerTo(q *fieldSearch) Answer {
+	if q.confirmed != nil {
+		answer := s.place(*q.confirmed)
+		answer.Approximate = answer.Approximate || !q.confirmed.isWhole
 		answer.IsValue = !answer.Approximate && !q.seeksKey && slices.Equal(q.at, q.Path) && q.text != ""
 		return answer
 	}
@@ -23,14 +23,14 @@ func (s *subject) conclude(q *inquiry) Answer {
 	return answer
 }
 
-func (s *subject) place(c candidate) Answer {
+func (s *targetSources) place(c candidate) Answer {
 	if c.file != recipeFile {
 		return Answer{Place: finding.Place{File: c.file, Line: c.Line, Column: c.Column}}
 	}
-	return s.inOrigin(s.target.Origin, c.spot.path(), c.needle, c.Position == c.spot.keyAt && c.spot.step.Key == c.needle)
+	return s.inOrigin(s.target.Origin, c.entry.path(), c.needle, c.Position == c.entry.keyAt && c.entry.step.Key == c.needle)
 }
 
-func (s *subject) nearest(q *inquiry) Answer {
+func (s *targetSources) nearest(q *fieldSearch) Answer {
 	if len(q.candidates) > 0 && q.candidates[0].score >= fitsPart {
 		return s.place(q.candidates[0])
 	}
@@ -49,19 +49,19 @@ func (s *subject) nearest(q *inquiry) Answer {
 	if q.Item.Template != "" {
 		return Answer{Place: finding.Place{File: q.Item.Template, Line: 1}}
 	}
-	for _, at := range s.spots(func(one layer, _ *section) bool { return one.Role == kustomize.Settings }) {
+	for _, at := range s.entries(func(one layer, _ *section) bool { return one.Role == kustomize.Settings }) {
 		if path := at.path(); len(path) == 3 && isGenerator(at) && at.step.Key == "name" &&
 			strings.HasPrefix(strings.ToLower(path[0].Key), strings.ToLower(q.Item.Kind)) && strings.Contains(q.Item.Name, at.text()) {
 			return s.place(at.asKey("", 0))
 		}
 	}
-	return s.entrance()
+	return s.remoteEntry()
 }
 
-// entrance is the line by which unknown content comes into the target, or else the target's own start.
-func (s *subject) entrance() Answer {
+// remoteEntry is the line by which unknown content comes into the target, or else the target's own start.
+func (s *targetSources) remoteEntry() Answer {
 	if len(s.inputs.Remote) > 0 {
-		if c, found := s.naming(s.inputs.Remote[0].URL + s.inputs.Remote[0].Chart.Name); found {
+		if c, found := s.downloadEntry(s.inputs.Remote[0].URL + s.inputs.Remote[0].Chart.Name); found {
 			return s.place(c)
 		}
 	}
@@ -85,12 +85,12 @@ func (t *Tracer) Start(target *deploy.Deployment) Answer {
 // inOrigin finds the line of an Application behind one of its overrides. The
 // override has the path given, which ends as the Application's does but starts otherwise.
 func (t *Tracer) inOrigin(origin *deploy.Origin, path manifest.Path, text string, isKey bool) Answer {
-	holder := t.subject(origin.Holder.Deployment)
-	near := &inquiry{Question: Question{Item: origin.Holder.Item}, at: path}
+	holder := t.sourcesOf(origin.Holder.Deployment)
+	near := &fieldSearch{Question: Question{Item: origin.Holder.Item}, at: path}
 	field := t.originField(origin)
 	var found []candidate
-	for order, at := range holder.spots(mentioning(text)) {
-		score := near.nearness(at.path())
+	for order, at := range holder.entries(mentioning(text)) {
+		score := near.pathScore(at.path())
 		var c candidate
 		switch {
 		case at.role == kustomize.Manifests && at.kind != "" && (at.kind != origin.Holder.Item.Kind || !strings.Contains(origin.Holder.Item.Name, at.name)):
