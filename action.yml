@@ -41,6 +41,8 @@ inputs:
     description: "Make any use of this kind or apiVersion/Kind an error. One per line."
   since:
     description: "Check only what the change since this git ref can affect, and fail only on new findings."
+  diff:
+    description: "Show what a change does to the clusters, in summaries and comments. Default: true"
   fail-on:
     description: "The lowest severity that fails the run: error, warning or never. Default: error"
   format:

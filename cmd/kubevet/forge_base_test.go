@@ -81,7 +81,7 @@ func TestGitHubOldFindingsGetNoComment(t *testing.T) {
 	g := forgetest.NewGitHub(t, "old.yaml", old, "hidden.yaml", faultyWeb(), ".gitattributes", "hidden.yaml export-ignore\n")
 	g.Origin.Commit("old.yaml", "# edited\n"+old, "new.yaml", forgetest.Deployment("new", "replicas: 1"))
 	job := g.MergeJob(1)
-	runJob(t, g, job).Want(t, 0)
+	runJob(t, g, job, "INPUT_DIFF=false").Want(t, 0)
 	wantComments(t, g, 0)
 
 	// What an earlier step changed is new, even in a file that archives leave out.

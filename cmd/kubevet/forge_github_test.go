@@ -282,7 +282,7 @@ func TestGitHubTextStaysText(t *testing.T) {
 		t.Errorf("want just the finding's annotation, got %q", commands)
 	}
 	wantComments(t, g, 1)
-	prose := regexp.MustCompile("`` .*? ``|`[^`\n]*`|#L6|^<!--.*|###").ReplaceAllString(g.Comments[0].Body, "")
+	prose := regexp.MustCompile("(?s:```diff.*?\n```\n\n</details>)|<code>[^<]*</code>|`` .*? ``|`[^`\n]*`|#L6|^<!--.*|###").ReplaceAllString(g.Comments[0].Body, "")
 	if active := regexp.MustCompile("[@#]|</details>").FindString(prose); active != "" {
 		t.Errorf("%q is outside code in\n%s", active, g.Comments[0].Body)
 	}

@@ -68,6 +68,12 @@ func matchers() []matcher {
 			return written(o) + o.Destination() + "\n" + o.Deployment.ID()
 		}},
 		{key: func(model *cluster.Model, o *deploy.Object) string {
+			if again := model.RenderedAgain(o); again == nil || again.Name == o.Name {
+				return ""
+			}
+			return "a random name of " + o.Kind + " " + o.Template + "\n" + o.Deployment.ID()
+		}},
+		{key: func(model *cluster.Model, o *deploy.Object) string {
 			if !o.Deployment.Cluster.IsKnown() {
 				return ""
 			}

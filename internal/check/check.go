@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/change"
 	"github.com/kubevet/kubevet/internal/config"
+	"github.com/kubevet/kubevet/internal/diff"
 	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/git"
@@ -38,6 +39,8 @@ type Input struct {
 	URLs, Branches []string
 	// Secrets learns from all that the run reads, in either revision, and filters what it returns.
 	Secrets *secret.Gate
+	// WantsDiff adds to the report of a comparison what the change does.
+	WantsDiff bool
 	// Warn hears of troubles that do not change the verdict, and Progress of work done. Progress may be nil.
 	Warn     func(message string)
 	Progress func(stage string, done, total int)
@@ -126,6 +129,9 @@ func (c *Checker) Check(ctx context.Context, base *git.Base) (*finding.Report, e
 	hideSecrets(c.input.Secrets, slices.Concat(before, after))
 	if delta != nil {
 		compareResults(delta, before, after)
+		if c.input.WantsDiff {
+			report.Diff = diff.Of(delta, c.input.Secrets)
+		}
 	}
 	assemble(report, before, after)
 	c.input.Secrets.Report(report)
@@ -133,4 +139,17 @@ func (c *Checker) Check(ctx context.Context, base *git.Base) (*finding.Report, e
 		report.Failures = append(report.Failures, NothingFound)
 	}
 	return report, nil
+}
+
+// Diff says what the change from a base does to the clusters. It judges nothing.
+func (c *Checker) Diff(ctx context.Context, base *git.Base) (*finding.Diff, error) {
+	_, delta, err := c.compare(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	d := diff.Of(delta, c.input.Secrets)
+	for _, absent := range base.Uncompared {
+		d.NotCompared = append(d.NotCompared, finding.Gap{Target: absent.Path, Reason: absent.Reason})
+	}
+	return d, ctx.Err()
 }

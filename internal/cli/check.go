@@ -63,9 +63,9 @@ func with[T any](ctx context.Context, s *session, work func(*check.Checker) (T, 
 // findBase gives the base of a change, or nil if there is none to compare with.
 type findBase func(files []string) (*git.Base, error)
 
-// verdict checks the change from a base. If that cannot be had, it checks everything and says so.
-func (s *session) verdict(ctx context.Context, find findBase) (*finding.Report, error) {
-	return with(ctx, s, func(checker *check.Checker) (*finding.Report, error) {
+// withBase runs work on a checker and the base of the change. That is nil if there is none, and baseErr says if it cannot be had.
+func withBase[T any](ctx context.Context, s *session, find findBase, work func(checker *check.Checker, base *git.Base, baseErr error) (T, error)) (T, error) {
+	return with(ctx, s, func(checker *check.Checker) (nothing T, _ error) {
 		var base *git.Base
 		var baseErr error
 		if s.since != "" {
@@ -75,14 +75,21 @@ func (s *session) verdict(ctx context.Context, find findBase) (*finding.Report, 
 			base, baseErr = find(checker.Files())
 		}
 		if errors.Is(baseErr, git.ErrNoRef) && s.since != "" {
-			return nil, baseErr
+			return nothing, baseErr
 		}
-		if base != nil && len(base.HeadEdits) > 0 {
-			if err := s.view(base.HeadEdits); err != nil {
-				return nil, err
-			}
-			return s.verdict(ctx, find)
+		if base == nil || len(base.HeadEdits) == 0 {
+			return work(checker, base, baseErr)
 		}
+		if err := s.view(base.HeadEdits); err != nil {
+			return nothing, err
+		}
+		return withBase(ctx, s, find, work)
+	})
+}
+
+// verdict checks the change from a base. If that cannot be had, it checks everything and says so.
+func (s *session) verdict(ctx context.Context, find findBase) (*finding.Report, error) {
+	return withBase(ctx, s, find, func(checker *check.Checker, base *git.Base, baseErr error) (*finding.Report, error) {
 		rep, err := checker.Check(ctx, base)
 		if err == nil && baseErr != nil {
 			rep.Notes = append(rep.Notes, "Everything was checked, and every finding counts, as the base of the change cannot be had: "+s.Secrets.Text(baseErr.Error()))
@@ -115,6 +122,7 @@ func (p Process) check(command *cobra.Command, layers config.Layers) (int, error
 	if err != nil {
 		return exitFailure, err
 	}
+	s.WantsDiff = s.settings.Diff && s.settings.Format == "markdown"
 	rep, err := s.verdict(command.Context(), nil)
 	if err != nil {
 		return exitFailure, err
@@ -155,6 +163,7 @@ func (p Process) action(ctx context.Context) (int, error) {
 	if err != nil {
 		return exitFailure, err
 	}
+	s.WantsDiff = s.settings.Diff
 	urls, branches := run.Repository()
 	s.URLs, s.Branches = append(s.URLs, urls...), append(s.Branches, branches...)
 	rep, err := s.verdict(ctx, func(files []string) (*git.Base, error) { return run.Base(ctx, s.Tree, files) })

@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/deploy"
@@ -30,15 +31,16 @@ type Model struct {
 	isChecked map[*deploy.Deployment]bool
 	checksAll bool
 
-	outputs, secondOutputs parallel.Memo[*deploy.Deployment, *render.Output]
-	holders                parallel.Memo[string, []*deploy.Deployment]
-	indexes                parallel.Memo[indexKey, *index]
-	validators             parallel.Memo[deploy.Cluster, *validate.Validator]
-	verdicts               parallel.Memo[verdictKey, validate.Verdict]
-	completeness           parallel.Memo[completenessKey, bool]
-	costlyGroups           parallel.Memo[string, bool]
-	definitions            parallel.Memo[*manifest.Resource, *schema.Definition]
-	groups                 parallel.Memo[groupKey, []*schema.Definition]
+	renderedAgain parallel.Memo[*deploy.Deployment, map[*manifest.Resource]*deploy.Object]
+	outputs       parallel.Memo[*deploy.Deployment, *render.Output]
+	holders       parallel.Memo[string, []*deploy.Deployment]
+	indexes       parallel.Memo[indexKey, *index]
+	validators    parallel.Memo[deploy.Cluster, *validate.Validator]
+	verdicts      parallel.Memo[verdictKey, validate.Verdict]
+	completeness  parallel.Memo[completenessKey, bool]
+	costlyGroups  parallel.Memo[string, bool]
+	definitions   parallel.Memo[*manifest.Resource, *schema.Definition]
+	groups        parallel.Memo[groupKey, []*schema.Definition]
 }
 
 // NewModel returns the model of a snapshot.
@@ -75,9 +77,32 @@ func (m *Model) Variant(d *deploy.Deployment, variant recipe.Recipe, edits repo.
 	return m.Renderer.Variant(d, variant, edits, m.moreAPIs(d))
 }
 
-// SecondOutput is another render of the same files, which shows what is random in the first.
-func (m *Model) SecondOutput(d *deploy.Deployment) *render.Output {
-	return m.secondOutputs.Get(d, func() *render.Output { return m.Variant(d, d.Recipe, nil) })
+// RenderedAgain returns an object as another render of the same files has it, at another time. That shows what
+// is random in it, its name included. It is nil if nothing in the render is random.
+func (m *Model) RenderedAgain(o *deploy.Object) *deploy.Object {
+	d := o.Deployment
+	if !m.Output(d).IsRandom {
+		return nil
+	}
+	return m.renderedAgain.Get(d, func() map[*manifest.Resource]*deploy.Object {
+		later := d.Recipe
+		later.ClockShift = 400*24*time.Hour + time.Hour + time.Minute + time.Second
+		first, second := m.Output(d).Items(), m.Variant(d, later, nil).Items()
+		again := map[*manifest.Resource]*deploy.Object{}
+		for i := 0; i < len(first) && len(first) == len(second); i++ {
+			// kustomize sorts by name, so a random one can change places.
+			j := slices.IndexFunc(second, func(item manifest.Item) bool {
+				return item.Kind == first[i].Kind && item.Name == first[i].Name && item.Namespace == first[i].Namespace
+			})
+			if j < 0 && second[i].Kind == first[i].Kind {
+				j = i
+			}
+			if j >= 0 {
+				again[first[i].Resource] = &deploy.Object{Item: second[j], Deployment: d}
+			}
+		}
+		return again
+	})[o.Resource]
 }
 
 // moreAPIs returns those of the APIs that a first render looked for in vain which a

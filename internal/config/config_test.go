@@ -60,6 +60,7 @@ func TestDefaults(t *testing.T) {
 	s := resolved(t, nil, nil, "# nothing yet\n")
 	s.CacheDir, s.given = "", nil
 	same(t, s, Settings{
+		Diff:  true,
 		Paths: []string{"."}, KubernetesVersion: "v1.33.7", ArgoCDVersion: "v3.3.2", GatewayAPIVersion: "v1.5.1",
 		RenderTimeout: time.Minute, FailOn: finding.FailOnError, Format: "text", Comment: true, OnlyNew: true,
 	})
@@ -196,6 +197,7 @@ func TestLoosened(t *testing.T) {
 		{"fail-on: warning", "fail-on: error", "fail-on goes from warning to error", false},
 		{"", "plain: true", "plain is turned on, so nothing is rendered", false},
 		{"", "offline: true", "offline is turned on, so what needs a download is not checked", false},
+		{"", "diff: false", "diff is turned off, so what the change does is not shown", false},
 		{"require-schemas: true", "", "require-schemas is turned off", false},
 		{"", "render-timeout: 5m", "render-timeout goes from 1m0s to 5m0s", false},
 		{"", "target: [a, b]", "target now limits the run to a, b", false},

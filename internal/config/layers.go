@@ -28,7 +28,7 @@ type entry struct {
 
 // AddFlags declares the flags of check, targets, render or schemas.
 func AddFlags(flags *pflag.FlagSet, command string) {
-	scopes := map[string]scope{"check": inCheck, "targets": inTargets, "render": inRender, "schemas": inSchemas}
+	scopes := map[string]scope{"check": inCheck, "targets": inTargets, "render": inRender, "schemas": inSchemas, "diff": inDiff}
 	for _, row := range settingsIn(scopes[command]) {
 		usage := row.usage
 		switch {

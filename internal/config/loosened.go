@@ -36,6 +36,7 @@ func Loosened(base, head Settings) []string {
 	say(slices.Index(strictness, head.FailOn) < slices.Index(strictness, base.FailOn), "fail-on goes from %s to %s", base.FailOn, head.FailOn)
 	say(head.Plain && !base.Plain, "plain is turned on, so nothing is rendered")
 	say(head.Offline && !base.Offline, "offline is turned on, so what needs a download is not checked")
+	say(base.Diff && !head.Diff, "diff is turned off, so what the change does is not shown")
 	say(base.RequireSchemas && !head.RequireSchemas, "require-schemas is turned off")
 	say(head.RenderTimeout > base.RenderTimeout, "render-timeout goes from %v to %v", base.RenderTimeout, head.RenderTimeout)
 	narrowed("target", base.Targets, head.Targets)

@@ -41,6 +41,7 @@ type Settings struct {
 	Clusters         []Cluster
 
 	Since   string
+	Diff    bool
 	FailOn  finding.Threshold
 	Ignores []Ignore
 	Format  string

@@ -15,12 +15,13 @@ const (
 	inTargets
 	inRender
 	inSchemas
+	inDiff
 	inAction
 	inFile
 
 	// checking, discovering and everywhere are the commands that a setting affects.
 	checking    = inCheck | inAction
-	discovering = checking | inTargets | inRender
+	discovering = checking | inTargets | inRender | inDiff
 	everywhere  = discovering | inSchemas
 )
 
@@ -80,13 +81,15 @@ func (s *Settings) table() []setting {
 			usage: "make any use of this `KIND` or apiVersion/Kind an error"},
 
 		// A file that chose its own base could hide every change, its own included.
-		{name: "since", scope: checking, field: text(&s.Since),
+		{name: "since", scope: inDiff | checking, field: text(&s.Since),
 			usage: "check only what the change since this git `REF` can affect, and fail only on new findings"},
+		{name: "diff", scope: checking | inFile, field: boolean(&s.Diff), fallback: "true",
+			usage: "show what a change does to the clusters, in summaries and comments"},
 		{name: "fail-on", scope: checking | inFile, field: choice(&s.FailOn, "error", "warning", "never"), fallback: "error",
 			usage: "the lowest `SEVERITY` that fails the run"},
-		{name: "format", scope: checking | inFile, field: choice(&s.Format, "text", "json", "sarif", "junit", "markdown"), fallback: "text", local: true,
+		{name: "format", scope: inDiff | checking | inFile, field: choice(&s.Format, "text", "json", "sarif", "junit", "markdown"), fallback: "text", local: true,
 			usage: "the report's `FORMAT`"},
-		{name: "output", scope: checking, field: text(&s.Output), local: true,
+		{name: "output", scope: inDiff | checking, field: text(&s.Output), local: true,
 			usage: "write the report to this `FILE`"},
 
 		{name: "proxy", scope: everywhere | inFile, field: values(&s.Proxies, fetch.CheckProxy),

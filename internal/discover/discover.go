@@ -142,7 +142,7 @@ func (s *Snapshot) within(index *inputs.Index) []*deploy.Deployment {
 	}
 	named := inputs.NewFileSet(slices.DeleteFunc(slices.Clone(index.Files()), func(name string) bool { return !index.IsNamed(name) }))
 	wanted := map[*deploy.Deployment]bool{}
-	for _, d := range s.reach(slices.DeleteFunc(slices.Clone(all), func(d *deploy.Deployment) bool {
+	for _, d := range s.Reach(slices.DeleteFunc(slices.Clone(all), func(d *deploy.Deployment) bool {
 		in := index.Of(d)
 		return !in.Touch(named) && !slices.ContainsFunc(in.Files, func(input kustomize.Input) bool { return index.IsNamed(input.Name) })
 	})) {
@@ -151,8 +151,8 @@ func (s *Snapshot) within(index *inputs.Index) []*deploy.Deployment {
 	return slices.DeleteFunc(all, func(d *deploy.Deployment) bool { return !wanted[d] })
 }
 
-// reach returns the deployments and all that their links lead to, each once.
-func (s *Snapshot) reach(starts []*deploy.Deployment) []*deploy.Deployment {
+// Reach returns the deployments and all that their links lead to, each once.
+func (s *Snapshot) Reach(starts []*deploy.Deployment) []*deploy.Deployment {
 	found, seen := make([]*deploy.Deployment, 0, len(starts)), make(map[*deploy.Deployment]bool, len(starts))
 	add := func(more []*deploy.Deployment) {
 		for _, d := range more {

@@ -14,7 +14,7 @@ func (s *Snapshot) withoutReplaced(index *inputs.Index, roots []*deploy.Deployme
 	var live []*deploy.Deployment
 	isLive, isReplaced := map[*deploy.Deployment]bool{}, map[string]bool{}
 	add := func(starts ...*deploy.Deployment) {
-		for _, d := range s.reach(starts) {
+		for _, d := range s.Reach(starts) {
 			if !isLive[d] {
 				live, isLive[d] = append(live, d), true
 				for _, name := range replaces(index, d) {
@@ -24,7 +24,7 @@ func (s *Snapshot) withoutReplaced(index *inputs.Index, roots []*deploy.Deployme
 		}
 	}
 	isDeployed := map[string]bool{}
-	for _, d := range s.reach(roots) {
+	for _, d := range s.Reach(roots) {
 		for _, name := range replaces(index, d) {
 			isDeployed[name] = true
 		}
@@ -34,12 +34,12 @@ func (s *Snapshot) withoutReplaced(index *inputs.Index, roots []*deploy.Deployme
 	// The rest deploy themselves or each other, or were deployed only by something that is replaced. The widest go first.
 	rest, width := slices.DeleteFunc(slices.Clone(roots), func(root *deploy.Deployment) bool { return isLive[root] || isReplaced[root.Path] }), map[*deploy.Deployment]int{}
 	for _, root := range rest {
-		width[root] = len(s.reach([]*deploy.Deployment{root}))
+		width[root] = len(s.Reach([]*deploy.Deployment{root}))
 	}
 	slices.SortStableFunc(rest, func(a, b *deploy.Deployment) int { return width[b] - width[a] })
 	for _, root := range rest {
 		if !isReplaced[root.Path] {
-			add(slices.DeleteFunc(s.reach([]*deploy.Deployment{root}), func(d *deploy.Deployment) bool { return !slices.Contains(replaces(index, d), root.Path) })...)
+			add(slices.DeleteFunc(s.Reach([]*deploy.Deployment{root}), func(d *deploy.Deployment) bool { return !slices.Contains(replaces(index, d), root.Path) })...)
 		}
 		if !isReplaced[root.Path] {
 			add(root)

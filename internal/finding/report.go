@@ -15,6 +15,8 @@ type Report struct {
 	Loosened []string `json:"loosened,omitempty"`
 	// Notes are remarks on the run as a whole, such as a base that could not be had.
 	Notes []string `json:"notes,omitempty"`
+	// Diff is what the change does to the clusters, if that was asked for.
+	Diff *Diff `json:"diff,omitempty"`
 	// Base is the commit that the run was compared with, if any.
 	Base    string  `json:"base,omitempty"`
 	Summary Summary `json:"summary"`

@@ -81,7 +81,7 @@ func (plan *Plan) rank(f *finding.Finding) int {
 
 // isClean reports whether there is nothing that deserves a comment.
 func (plan *Plan) isClean() bool {
-	return len(plan.faults)+len(plan.report.Failures)+len(plan.report.Loosened) == 0
+	return len(plan.faults)+len(plan.report.Failures)+len(plan.report.Loosened) == 0 && !plan.report.Diff.ChangesAnything()
 }
 
 // summary lists findings outside the diff first: if the list is cut, the others are still on their lines.

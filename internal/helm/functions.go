@@ -5,13 +5,14 @@ import (
 	"reflect"
 	"slices"
 	"text/template"
+	"time"
 
 	"github.com/Masterminds/sprig/v3"
 )
 
 // watchedFunctions replaces the template functions whose results can differ
 // between two renders. Those that cannot be made steady set *called.
-func watchedFunctions(called *bool) template.FuncMap {
+func watchedFunctions(called *bool, clockShift time.Duration) template.FuncMap {
 	functions := template.FuncMap{
 		"lookup": func(_, _, _, _ string) map[string]any {
 			*called = true
@@ -34,6 +35,7 @@ func watchedFunctions(called *bool) template.FuncMap {
 		},
 	}
 	originals := sprig.TxtFuncMap()
+	originals["now"] = func() time.Time { return time.Now().Add(clockShift) }
 	for _, name := range []string{
 		"now", "ago", "uuidv4", "shuffle", "randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes", "randInt",
 		"bcrypt", "htpasswd", "encryptAES", "genPrivateKey", "genCA", "genCAWithKey",

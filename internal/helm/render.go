@@ -14,6 +14,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -36,6 +37,8 @@ type Env struct {
 	Download func(remote.Ref) (remote.Local, error)
 	// Cluster is used where the recipe has none.
 	Cluster recipe.Cluster
+	// ClockShift is the recipe's.
+	ClockShift time.Duration
 }
 
 // Output is a rendered chart.
@@ -113,7 +116,7 @@ func Render(helm recipe.Helm, env Env) (Output, error) {
 			r.output.ValuesFiles = append(r.output.ValuesFiles, layer.file)
 		}
 	}
-	rendered, err := engine.Engine{CustomTemplateFuncs: watchedFunctions(&r.output.Random)}.RenderWithContext(context.Background(), root, scope)
+	rendered, err := engine.Engine{CustomTemplateFuncs: watchedFunctions(&r.output.Random, r.ClockShift)}.RenderWithContext(context.Background(), root, scope)
 	if r.output.AbsentAPIs = r.absentAPIs(); err != nil {
 		return Output{AbsentAPIs: r.output.AbsentAPIs}, r.templateError(root, err)
 	}

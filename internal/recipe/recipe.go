@@ -3,7 +3,10 @@
 // File and folder names are relative to the repository's root.
 package recipe
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Recipe holds exactly one of Files, Kustomize and Helm.
 type Recipe struct {
@@ -11,6 +14,8 @@ type Recipe struct {
 	Files     []string   `json:"files,omitempty"`
 	Kustomize *Kustomize `json:"kustomize,omitempty"`
 	Helm      *Helm      `json:"helm,omitempty"`
+	// ClockShift is added to the time that templates see, to find what depends on it.
+	ClockShift time.Duration `json:"clockShift,omitempty"`
 }
 
 // Key is equal for recipes that give the same render.

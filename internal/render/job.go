@@ -89,7 +89,7 @@ func (j job) expand(tree *repo.Tree, files func() []string, done *result) error 
 }
 
 func (j job) build(tree *repo.Tree, done *result) error {
-	env := helm.Env{Tree: tree, Cluster: j.Cluster, Download: func(ref remote.Ref) (remote.Local, error) {
+	env := helm.Env{Tree: tree, Cluster: j.Cluster, ClockShift: j.Recipe.ClockShift, Download: func(ref remote.Ref) (remote.Local, error) {
 		local, isThere := j.Downloads[ref]
 		if !isThere {
 			done.Wanted = append(done.Wanted, ref)

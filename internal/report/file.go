@@ -15,7 +15,7 @@ func WriteFile(root, name string, rep *finding.Report, options Options) error {
 	if err := Write(&content, rep, options); err != nil {
 		return err
 	}
-	return replaceFile(root, name, content.Bytes())
+	return ReplaceFile(root, name, content.Bytes())
 }
 
 // Within gives name relative to root, if it gets there: links that lead to root are followed, those below it are not.
@@ -36,9 +36,9 @@ func Within(root, name string) (string, bool) {
 	}
 }
 
-// replaceFile writes a whole file or nothing. In the checkout, a link that the
+// ReplaceFile writes a whole file or nothing. In the checkout, a link that the
 // pull request brought cannot take it outside.
-func replaceFile(root, name string, content []byte) error {
+func ReplaceFile(root, name string, content []byte) error {
 	relative, isInside := Within(root, name)
 	if !isInside {
 		if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {

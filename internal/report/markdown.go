@@ -10,6 +10,9 @@ import (
 	"github.com/kubevet/kubevet/internal/finding"
 )
 
+// roomForEnd is kept free for saying that a list was cut.
+const roomForEnd = 100
+
 // Page says how to lay a report out in Markdown.
 type Page struct {
 	FailOn finding.Threshold
@@ -38,6 +41,16 @@ func Markdown(rep *finding.Report, page Page) string {
 	if page.Limit > 0 {
 		room = page.Limit - len(head) - len(foot)
 	}
+	changes := ""
+	if d := rep.Diff; d != nil && (!d.IsEmpty() || len(d.NotCompared) > 0) {
+		// It has a third of the page for sure, and what the findings leave.
+		share := room
+		for i := 0; i < len(sections) && page.Limit > 0; i++ {
+			share -= min(len(sections[i].render(room)), room/2)
+		}
+		changes = diffMarkdown(d, max(share, room/3))
+		room -= len(changes)
+	}
 	// Short sections take what they need and the long ones share the rest,
 	// so that a thousand findings cannot crowd out what was not checked.
 	order := make([]*section, len(sections))
@@ -56,17 +69,24 @@ func Markdown(rep *finding.Report, page Page) string {
 	}
 	text := head
 	for i := range sections {
+		if sections[i].folded {
+			text, changes = text+changes, ""
+		}
 		text += rendered[&sections[i]]
 	}
-	return text + foot
+	return text + changes + foot
 }
 
 func (p Page) head(rep *finding.Report) string {
-	mark, name, since := "✅", "", ""
+	mark, name, since, found, risks := "✅", "", "", tally(rep), 0
+	if rep.Diff != nil && len(rep.Diff.Risks) > 0 {
+		risks = len(rep.Diff.Risks)
+		found += ", " + count(risks, "risk")
+	}
 	switch {
 	case rep.ExitCode(p.FailOn) != 0:
 		mark = "❌"
-	case Count(rep, finding.Error)+Count(rep, finding.Warning)+len(rep.Loosened) > 0:
+	case Count(rep, finding.Error)+Count(rep, finding.Warning)+len(rep.Loosened)+risks > 0:
 		mark = "⚠️"
 	}
 	if p.Name != "" {
@@ -75,7 +95,7 @@ func (p Page) head(rep *finding.Report) string {
 	if rep.Base != "" {
 		since = " against " + code(ShortCommit(rep.Base))
 	}
-	return fmt.Sprintf("### %s kubevet%s: %s\n\n%s%s.\n", mark, name, tally(rep), coverage(rep), since)
+	return fmt.Sprintf("### %s kubevet%s: %s\n\n%s%s.\n", mark, name, found, coverage(rep), since)
 }
 
 func (p Page) foot() string {
@@ -181,7 +201,6 @@ func (s *section) weight() int {
 }
 
 func (s *section) render(room int) string {
-	const roomForEnd = 100
 	var text strings.Builder
 	end := ""
 	if s.folded {

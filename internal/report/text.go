@@ -58,16 +58,6 @@ func writeText(out *bufio.Writer, rep *finding.Report, options Options) {
 		}
 		fmt.Fprintln(out)
 	}
-	section := func(color, title string, lines []string) {
-		if len(lines) == 0 {
-			return
-		}
-		fmt.Fprintln(out, colors.paint(color, title))
-		for _, line := range lines {
-			fmt.Fprintln(out, "  "+Plain(line))
-		}
-		fmt.Fprintln(out)
-	}
 	gaps := make([]string, len(rep.NotChecked))
 	for i, gap := range rep.NotChecked {
 		gaps[i] = gap.Target + ": " + failures.once(gapReason(gap), gap.Target)
@@ -76,10 +66,10 @@ func writeText(out *bufio.Writer, rep *finding.Report, options Options) {
 	for i, failure := range rep.Failures {
 		unfinished[i] = failures.once(failure, "")
 	}
-	section(cyan, "Not checked:", gaps)
-	section(red, "Could not finish:", unfinished)
-	section(yellow, "This change loosens the settings:", rep.Loosened)
-	section(bold, "Notes:", rep.Notes)
+	writeSection(out, colors.paint(cyan, "Not checked:"), gaps)
+	writeSection(out, colors.paint(red, "Could not finish:"), unfinished)
+	writeSection(out, colors.paint(yellow, "This change loosens the settings:"), rep.Loosened)
+	writeSection(out, colors.paint(bold, "Notes:"), rep.Notes)
 
 	verdict := green
 	if rep.ExitCode(options.FailOn) != 0 {
@@ -132,6 +122,18 @@ func (r failureReasons) once(text, subject string) string {
 		}
 	}
 	return text
+}
+
+// writeSection writes lines under a title, if there are any.
+func writeSection(out *bufio.Writer, title string, lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	fmt.Fprintln(out, title)
+	for _, line := range lines {
+		fmt.Fprintln(out, "  "+Plain(line))
+	}
+	fmt.Fprintln(out)
 }
 
 // findingText gives a finding's lines, each with its line break.

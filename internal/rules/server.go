@@ -70,14 +70,12 @@ func refusedUpdate(s *Subject) []manifest.Problem {
 		return nil
 	}
 	problems := s.Model.Update(before.Resource, s.Object)
-	if len(problems) == 0 || !s.Model.Output(s.Deployment).IsRandom {
-		return problems
+	if len(problems) == 0 {
+		return nil
 	}
-	for _, again := range s.Model.SecondOutput(s.Deployment).Items() {
-		if again.Kind == s.Kind && again.Name == s.Name {
-			for _, random := range s.Model.Update(again.Resource, s.Object) {
-				problems = slices.DeleteFunc(problems, func(problem manifest.Problem) bool { return slices.Equal(problem.Path, random.Path) })
-			}
+	if again := s.Model.RenderedAgain(s.Object); again != nil {
+		for _, random := range s.Model.Update(again.Resource, s.Object) {
+			problems = slices.DeleteFunc(problems, func(problem manifest.Problem) bool { return slices.Equal(problem.Path, random.Path) })
 		}
 	}
 	return problems

@@ -31,7 +31,7 @@ func (g *Gate) Text(text string) string { return g.hide(text, likely) }
 
 // Finding filters a finding. If it is about a value, atFault is that value.
 func (g *Gate) Finding(f *finding.Finding, atFault string) {
-	if g.isValue(atFault) {
+	if g.IsValue(atFault) {
 		only := new(Gate)
 		only.add(atFault, likely)
 		f.Message = only.Text(f.Message)
@@ -66,6 +66,34 @@ func (g *Gate) Report(r *finding.Report) {
 	}
 }
 
+// Diff filters what a diff says besides its fields, which come from Object.
+func (g *Gate) Diff(d *finding.Diff) {
+	var texts []*string
+	for i := range d.Changes {
+		texts = append(texts, &d.Changes[i].Resource.Name, &d.Changes[i].Resource.Namespace)
+	}
+	for i := range d.Images {
+		texts = append(texts, &d.Images[i].Image, &d.Images[i].Before, &d.Images[i].After)
+	}
+	for i := range d.Risks {
+		texts = append(texts, &d.Risks[i].Message)
+	}
+	for i := range d.NotCompared {
+		texts = append(texts, &d.NotCompared[i].Reason)
+	}
+	for i := range d.Failures {
+		texts = append(texts, &d.Failures[i])
+	}
+	for _, text := range texts {
+		*text = g.Text(*text)
+	}
+}
+
+// PassesOn reports whether a field of an Application or a Flux resource holds values for its source.
+func PassesOn(key string) bool {
+	return slices.Contains([]string{"parameters", "values", "valuesObject", "patches", "substitute", "elements"}, key)
+}
+
 // Object returns a copy of a resource that is fit to print. A Secret keeps only the keys of its data.
 // To show a change, compare the resources themselves and print the fields of these copies.
 func (g *Gate) Object(r *manifest.Resource) map[string]any {
@@ -73,7 +101,7 @@ func (g *Gate) Object(r *manifest.Resource) map[string]any {
 	if Is(r) {
 		object = mapValues(object, func(string, any) any { return Hidden })
 	}
-	copied, _ := g.copy(object, likely, passesValues(r)).(map[string]any)
+	copied, _ := g.copy(object, likely, PassesValues(r)).(map[string]any)
 	return copied
 }
 
@@ -83,7 +111,7 @@ func (g *Gate) copy(value any, weakest strength, passesValues bool) any {
 		copied := make(map[string]any, len(value))
 		for key, field := range value {
 			inner := weakest
-			if passesValues && slices.Contains([]string{"parameters", "values", "valuesObject", "patches", "substitute"}, key) {
+			if passesValues && PassesOn(key) {
 				inner = ordinary
 			}
 			copied[g.Text(key)] = g.copy(field, inner, passesValues)
@@ -103,7 +131,8 @@ func (g *Gate) copy(value any, weakest strength, passesValues bool) any {
 	return value
 }
 
-func (g *Gate) isValue(text string) bool {
+// IsValue reports whether a text is all of a value that is worth hiding.
+func (g *Gate) IsValue(text string) bool {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
 	text = strings.TrimSpace(text)

@@ -17,7 +17,7 @@ func (g *Gate) Learn(r *manifest.Resource) {
 	defer g.mu.Unlock()
 	g.addName(r.Name)
 	g.addName(r.Namespace)
-	if Is(r) || passesValues(r) {
+	if Is(r) || PassesValues(r) {
 		g.search("", r.Object)
 	}
 }

@@ -65,7 +65,7 @@ func isPublicField(parent, key string, value any) bool {
 	return (parent == "/metadata/labels" || parent == "/metadata/annotations") && key != lastApplied && !namesPassword(key)
 }
 
-// passesValues reports whether a resource hands values or patches to a render, from where they may reach a Secret.
-func passesValues(r *manifest.Resource) bool {
+// PassesValues reports whether a resource hands values or patches to a render, from where they may reach a Secret.
+func PassesValues(r *manifest.Resource) bool {
 	return r.Group() == "argoproj.io" || strings.HasSuffix(r.Group(), ".toolkit.fluxcd.io")
 }
