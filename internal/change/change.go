@@ -134,8 +134,11 @@ func (c *Change) lookups() []lookup {
 	// A CRD may judge resources of any cluster, for want of a nearer one.
 	addGroup := func(group string) { add(new(deploy.Deployment), cluster.Anywhere, cluster.Query{Group: group}) }
 	note := func(before, after *deploy.Object) {
-		either := cmp.Or(after, before)
-		add(either.Deployment, cluster.Possible, rules.Dependents(before, after)...)
+		either, model := after, c.Head
+		if after == nil {
+			either, model = before, c.Base
+		}
+		add(either.Deployment, cluster.Possible, rules.Dependents(model, before, after)...)
 		if either.Kind == cluster.CRDKind && (before == nil || after == nil || !reflect.DeepEqual(before.Resource.Object["spec"], after.Resource.Object["spec"])) {
 			addGroup(manifest.Get[string](either.Resource.Object, "spec", "group"))
 			addGroup(manifest.Get[string](cmp.Or(before, after).Resource.Object, "spec", "group"))

@@ -71,6 +71,7 @@ func (j *judge) add(into *result, problem manifest.Problem) *record {
 
 // addTraced finds the lines of problems in resources, and records them.
 func (j *judge) addTraced(into *result, problems []objectProblem) {
+	problems = j.addShared(into, problems)
 	// One notice stands for a whole group, so one line for it is enough.
 	noticed := map[string]bool{}
 	problems = slices.DeleteFunc(problems, func(found objectProblem) bool {
@@ -113,6 +114,22 @@ func (j *judge) addTraced(into *result, problems []objectProblem) {
 		}
 		into.records = append(into.records, r)
 	}
+}
+
+// addShared records once each problem that lies in another resource, and returns the rest.
+func (j *judge) addShared(into *result, problems []objectProblem) []objectProblem {
+	isAdded := map[string]bool{}
+	return slices.DeleteFunc(problems, func(found objectProblem) bool {
+		at := found.problem.At
+		if at != nil && !isAdded[found.problem.Message] {
+			r := newRecord(found.problem, j.tracer.Reference(*at), at.Item.Kind+" "+at.Item.Name)
+			if r.isValue = false; r.gap != nil {
+				r.gap.Partial = true
+			}
+			into.records, isAdded[found.problem.Message] = append(into.records, r), true
+		}
+		return at != nil
+	})
 }
 
 // stablePath names list items by their names where they have one, so that an insertion does not make an old fault new.

@@ -40,6 +40,7 @@ type Model struct {
 	completeness  parallel.Memo[completenessKey, bool]
 	costlyGroups  parallel.Memo[string, bool]
 	definitions   parallel.Memo[*manifest.Resource, *schema.Definition]
+	admissions    admissions
 	groups        parallel.Memo[groupKey, []*schema.Definition]
 }
 

@@ -30,6 +30,10 @@ const (
 	Placeholder     Rule = "placeholder"
 	ImmutableField  Rule = "immutable-field"
 	PodSecurity     Rule = "pod-security"
+	AdmissionPolicy Rule = "admission-policy"
+	LimitRange      Rule = "limit-range"
+	Quota           Rule = "quota"
+	NameTooLong     Rule = "name-too-long"
 	TooLargeToApply Rule = "too-large-to-apply"
 )
 
@@ -69,6 +73,10 @@ func Rules() map[Rule]string {
 		Placeholder:       "The value is encrypted or substituted later, so it was not checked.",
 		ImmutableField:    "The API server refuses this change to an existing resource.",
 		PodSecurity:       "The workload breaks the Pod Security level of its namespace.",
+		AdmissionPolicy:   "A ValidatingAdmissionPolicy refuses the resource or its pods.",
+		LimitRange:        "A LimitRange refuses the pods or the claim.",
+		Quota:             "A ResourceQuota refuses the resource or its pods.",
+		NameTooLong:       "The StatefulSet's name is too long for it to get a pod.",
 		TooLargeToApply:   "The resource is too large for a client-side apply.",
 		BuildFailed:       "The target does not render.",
 		NotChecked:        "The target was not checked, or only in part.",

@@ -21,6 +21,8 @@ type Problem struct {
 	Schema string
 	// Related holds the other ends of a problem between resources.
 	Related []Reference
+	// At, if set, is the field of another resource where the problem lies. However many resources have it, it is one finding.
+	At *Reference
 	// Unfinished says that kubevet could not do its work, as when a download fails. The run exits with 2.
 	Unfinished bool
 }

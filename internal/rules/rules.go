@@ -18,6 +18,8 @@ type family struct {
 	// dependents declares what check looks up: given an object before and after a change, either of
 	// which may be nil, it selects the objects of the same cluster whose verdict that can alter.
 	dependents func(before, after *deploy.Object) []cluster.Query
+	// dependentsIn, if set, selects more of them by looking into the model that has after, or else before.
+	dependentsIn func(model *cluster.Model, before, after *deploy.Object) []cluster.Query
 	// reads, if set, returns all that check takes from the subject itself. A change that leaves it the same is not judged again.
 	reads func(*deploy.Object) string
 }
@@ -26,7 +28,8 @@ func families() []family {
 	return []family{
 		projects,
 		listeners,
-		podSecurity,
+		admitted,
+		podNames,
 	}
 }
 
@@ -112,10 +115,13 @@ func Judge(s *Subject) Verdict {
 }
 
 // Dependents selects the objects whose verdict can change with an object of their cluster. Either argument may be nil.
-func Dependents(before, after *deploy.Object) []cluster.Query {
+func Dependents(model *cluster.Model, before, after *deploy.Object) []cluster.Query {
 	var queries []cluster.Query
 	for _, one := range families() {
 		queries = append(queries, one.dependents(before, after)...)
+		if one.dependentsIn != nil {
+			queries = append(queries, one.dependentsIn(model, before, after)...)
+		}
 	}
 	return queries
 }

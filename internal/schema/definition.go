@@ -18,7 +18,7 @@ const (
 
 // Definition is one CustomResourceDefinition. Its schemas are parsed on demand.
 type Definition struct {
-	Group, Kind string
+	Group, Kind, Plural string
 	// APIVersions holds the group/version of each version that it serves.
 	APIVersions []string
 	// Origin names the file or the source that holds it.
@@ -95,7 +95,7 @@ func FromResource(origin string, r *manifest.Resource) *Definition {
 		return nil
 	}
 	text := func(keys ...string) string { return manifest.Get[string](r.Object["spec"], keys...) }
-	definition := &Definition{Group: text("group"), Kind: text("names", "kind"), Origin: origin, object: r.Object}
+	definition := &Definition{Group: text("group"), Kind: text("names", "kind"), Plural: text("names", "plural"), Origin: origin, object: r.Object}
 	for _, version := range servedVersions(r.Object) {
 		definition.APIVersions = append(definition.APIVersions, version.Traits.APIVersion())
 	}

@@ -8,12 +8,10 @@ import (
 	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
 
-	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 )
 
@@ -25,39 +23,24 @@ func newPodSecurity(release *version.Version) (*podSecurity, error) {
 	return &podSecurity{evaluator}, err
 }
 
-// PodSecurity warns of each way in which a workload's pods break the level that their namespace enforces.
-func (v *Validator) PodSecurity(r *manifest.Resource, namespaceLabels map[string]string) []manifest.Problem {
-	path, isWorkload := r.PodTemplate()
-	if !isWorkload || namespaceLabels[api.EnforceLevelLabel] == "" {
-		return nil
+// PodSecurity returns the level that a namespace enforces, and each way in which a pod breaks it.
+// The paths are in written, which is the pod or its template as the manifest has it.
+func (v *Validator) PodSecurity(pod *corev1.Pod, written map[string]any, namespaceLabels map[string]string) (level string, problems []manifest.Problem) {
+	if label := namespaceLabels[api.EnforceLevelLabel]; label == "" || strings.ContainsAny(label+namespaceLabels[api.EnforceVersionLabel], "$<") {
+		return "", nil
 	}
 	// As in the server, a label that cannot be read means the strictest level.
 	levels, _ := api.PolicyToEvaluate(namespaceLabels, api.Policy{Enforce: api.LevelVersion{Level: api.LevelPrivileged, Version: api.LatestVersion()}})
 	evaluator, err := v.podSecurity()
-	if err != nil || strings.ContainsAny(namespaceLabels[api.EnforceLevelLabel], "$<") {
-		return nil
+	if err != nil {
+		return "", nil
 	}
-	written, _ := valueAt(r.Object, path)
-	pod := manifest.Get[map[string]any](written)
-	failed := evaluator.failures(levels.Enforce, pod)
-	var problems []manifest.Problem
-	for _, failure := range failed {
-		problems = append(problems, manifest.Problem{
-			Severity: finding.Warning,
-			Rule:     finding.PodSecurity,
-			Path:     slices.Concat(path, offendingField(pod, failure)),
-			Message:  fmt.Sprintf("the namespace enforces Pod Security %q, which refuses %s (%s)", levels.Enforce.Level, failure.ForbiddenReason, failure.ForbiddenDetail),
-		})
+	for _, result := range evaluator.EvaluatePod(levels.Enforce, &pod.ObjectMeta, &pod.Spec) {
+		if !result.Allowed {
+			problems = append(problems, manifest.Problem{Path: offendingField(written, result), Message: fmt.Sprintf("%s (%s)", result.ForbiddenReason, result.ForbiddenDetail)})
+		}
 	}
-	return problems
-}
-
-func (p *podSecurity) failures(level api.LevelVersion, pod map[string]any) []policy.CheckResult {
-	var template corev1.PodTemplateSpec
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(pod, &template) != nil {
-		return nil // Create reports a pod that cannot be decoded
-	}
-	return slices.DeleteFunc(p.EvaluatePod(level, &template.ObjectMeta, &template.Spec), func(result policy.CheckResult) bool { return result.Allowed })
+	return string(levels.Enforce.Level), problems
 }
 
 // offendingField finds the field that a failed check names, in the container or
