@@ -7,14 +7,13 @@ import (
 	"github.com/kubevet/kubevet/internal/change"
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/ignore"
-	"github.com/kubevet/kubevet/internal/inputs"
 )
 
 // findComments notes the files that a result read or blames which hold an ignore comment.
-func findComments(index *inputs.Index, one *result) {
+func (r *revision) findComments(one *result) {
 	var names []string
 	if one.deployment != nil && (one.deployment.IsBuilt() || one.resources() > 0) {
-		for _, input := range index.Of(one.deployment).Files {
+		for _, input := range r.index.Of(one.deployment).Files {
 			if input.Role.IsYAML() {
 				names = append(names, input.Name)
 			}
@@ -24,7 +23,9 @@ func findComments(index *inputs.Index, one *result) {
 		names = append(names, blamed.File)
 	}
 	slices.Sort(names)
-	one.commented = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !bytes.Contains(index.Text(name), []byte(ignore.Marker)) })
+	one.commented = slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return !r.hasComments.Get(name, func() bool { return bytes.Contains(r.index.Text(name), []byte(ignore.Marker)) })
+	})
 }
 
 // applyIgnores marks the records that are ignored, and adds to the last result what is wrong with the ignores.

@@ -56,6 +56,9 @@ func (r *revision) judge(delta *change.Change, absent []git.Absent, progress fun
 	if delta != nil {
 		deployments = delta.Reached(deployments)
 	}
+	if delta != nil && model == delta.Head {
+		j.tracer.CompareWith(delta.Base.Renderer.Index, delta.Files)
+	}
 	model.Focus(deployments)
 	width := runtime.GOMAXPROCS(0)
 	if slices.ContainsFunc(deployments, (*deploy.Deployment).IsBuilt) {
@@ -64,7 +67,7 @@ func (r *revision) judge(delta *change.Change, absent []git.Absent, progress fun
 	var done atomic.Int64
 	results := parallel.MapN(width, deployments, func(d *deploy.Deployment) *result {
 		one := j.deployment(d)
-		if findComments(r.index, one); d.IsLoose() {
+		if r.findComments(one); d.IsLoose() {
 			r.index.Tree.Release(d.Path)
 		}
 		if progress != nil {
@@ -73,6 +76,7 @@ func (r *revision) judge(delta *change.Change, absent []git.Absent, progress fun
 		return one
 	})
 	results = append(results, r.judgeTree(delta, absent))
+	addExcerpts(r.index, results)
 	r.applyIgnores(results, delta)
 	return results
 }
@@ -95,7 +99,7 @@ func (r *revision) judgeTree(delta *change.Change, absent []git.Absent) *result 
 	for _, gap := range gaps {
 		whole.records = append(whole.records, newRecord(gap, trace.Answer{Place: gap.Place}, gap.File))
 	}
-	findComments(r.index, whole)
+	r.findComments(whole)
 	return whole
 }
 
@@ -143,7 +147,7 @@ func (j *judge) deployment(d *deploy.Deployment) *result {
 	}
 	j.addTraced(all, append(waiting, j.linkProblems(all)...))
 	j.learnFromCharts(all)
-	all.finish(j.model.Renderer.Index)
+	all.finish()
 	return all
 }
 

@@ -91,6 +91,10 @@ func (j *judge) addTraced(into *result, problems []objectProblem) {
 		o, problem, item, path := problems[i].object, problems[i].problem, questions[i].Item, questions[i].Path
 		if problem.Line > 0 {
 			at = trace.Answer{Place: problem.Place}
+		} else if o.Generator != nil && !problem.AtKey {
+			if inFile, found := j.tracer.Parameter(o, problem.Path); found {
+				at = inFile
+			}
 		}
 		r := newRecord(problem, at, item.Kind+" "+item.Name)
 		r.Path, r.Resource = path.String(), resourceOf(item)
@@ -174,17 +178,29 @@ func resourceOf(item manifest.Item) *finding.Resource {
 	return &finding.Resource{APIVersion: item.APIVersion, Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}
 }
 
-// finish adds excerpts, and softens a fragment's errors.
-func (r *result) finish(index *inputs.Index) {
-	var file string
-	var lines [][]byte
+// addExcerpts reads each file once, however many deployments blame it.
+func addExcerpts(index *inputs.Index, results []*result) {
+	byFile := map[string][]*record{}
+	for _, one := range results {
+		for _, r := range one.records {
+			if r.wantsExcerpt {
+				byFile[r.File] = append(byFile[r.File], r)
+			}
+		}
+	}
+	for file, records := range byFile {
+		lines := bytes.Split(index.Text(file), []byte("\n"))
+		for _, r := range records {
+			if r.Line >= 1 && r.Line <= len(lines) && len(lines[r.Line-1]) <= longestExcerpt {
+				r.Excerpt = string(bytes.TrimRight(lines[r.Line-1], "\r"))
+			}
+		}
+	}
+}
+
+// finish softens a fragment's errors, and lets go of the objects.
+func (r *result) finish() {
 	for _, one := range r.records {
-		if one.wantsExcerpt && one.File != file {
-			file, lines = one.File, bytes.Split(index.Text(one.File), []byte("\n"))
-		}
-		if one.wantsExcerpt && one.Line >= 1 && one.Line <= len(lines) && len(lines[one.Line-1]) <= longestExcerpt {
-			one.Excerpt = string(bytes.TrimRight(lines[one.Line-1], "\r"))
-		}
 		if r.deployment.IsFragment && one.Severity == finding.Error && one.Rule != finding.OutsideRepository {
 			one.Severity, one.hidesMore = finding.Warning, false
 		}

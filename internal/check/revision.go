@@ -10,6 +10,7 @@ import (
 	"github.com/kubevet/kubevet/internal/discover"
 	"github.com/kubevet/kubevet/internal/git"
 	"github.com/kubevet/kubevet/internal/inputs"
+	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/repo"
 	"github.com/kubevet/kubevet/internal/schema"
@@ -24,6 +25,8 @@ type revision struct {
 	renderer *render.Renderer
 	// model discovers the tree's deployments when it is first called.
 	model func() *cluster.Model
+	// hasComments says which files hold an ignore comment. Thousands of deployments may blame one file.
+	hasComments parallel.Memo[string, bool]
 }
 
 func (c *Checker) openCatalog(ctx context.Context, tree *repo.Tree, settings Settings) (*schema.Catalog, error) {

@@ -47,6 +47,21 @@ func parseValues(name string, data []byte) (map[string]any, error) {
 	}
 }
 
+// CheckInline finds what is wrong with a recipe's inline values. It needs no chart.
+func CheckInline(release recipe.Helm) (problems []manifest.Problem) {
+	for _, source := range release.Values {
+		_, err := parseValues("", []byte(source.Inline))
+		if problem, isProblem := errors.AsType[*manifest.Problem](err); isProblem {
+			problem.Line, problem.Clue = 1, source.Inline
+			if documents := manifest.Parse([]byte(source.Inline)); len(documents) > 0 && documents[0].Broken != nil {
+				problem.Line, problem.Message = max(documents[0].Broken.Line, 1), "Helm cannot read these values: "+documents[0].Broken.Message
+			}
+			problems = append(problems, *problem)
+		}
+	}
+	return problems
+}
+
 // givenValues merges the recipe's values and parameters. chartFiles are those of the top chart.
 func (r *renderer) givenValues(chartFiles []*archive.BufferedFile) (map[string]any, error) {
 	given := map[string]any{}

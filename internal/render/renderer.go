@@ -105,7 +105,7 @@ func (r *Renderer) build(d *deploy.Deployment, moreAPIs []string) *Output {
 				return same
 			}
 		}
-		read := r.readSources(in)
+		read := r.readSources(d.Recipe, in)
 		output := &Output{Failed: true}
 		if !read.stopsBuild() {
 			output = r.Variant(d, d.Recipe, nil, moreAPIs)

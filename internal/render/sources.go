@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
@@ -17,8 +19,11 @@ type source struct {
 	problems []manifest.Problem
 }
 
-func (r *Renderer) readSources(in inputs.Inputs) source {
+func (r *Renderer) readSources(build recipe.Recipe, in inputs.Inputs) source {
 	all := source{problems: slices.Clone(in.Broken)}
+	if build.Helm != nil {
+		all.problems = append(all.problems, helm.CheckInline(*build.Helm)...)
+	}
 	for _, input := range in.Files {
 		input.Entry = ""
 		one := r.sources.Get(input, func() source { return r.readSource(input) })

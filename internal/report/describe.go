@@ -10,6 +10,7 @@ import (
 
 const (
 	targetsShown = 3
+	relatedShown = 5
 	// maxMessage bounds a message that people read; JSON holds all of it.
 	maxMessage = 2000
 )
@@ -60,6 +61,12 @@ func details(f *finding.Finding) []detail {
 		add("target", f.Targets[0])
 	} else if len(f.Targets) > 1 {
 		add("targets", some(f.Targets))
+	}
+	for _, other := range f.Related[:min(len(f.Related), relatedShown)] {
+		add("related", strings.TrimSuffix(Location(finding.Place{File: other.File, Line: other.Line})+": "+other.Message, ": "))
+	}
+	if more := len(f.Related) - relatedShown; more > 0 {
+		add("related", fmt.Sprintf("and %d more", more))
 	}
 	add("schema", f.Schema)
 	if f.Approximate {

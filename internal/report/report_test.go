@@ -318,3 +318,18 @@ func BenchmarkWrite(b *testing.B) {
 		})
 	}
 }
+
+func TestRelatedLinesAreShown(t *testing.T) {
+	rep := sample()
+	rep.Findings[0].Related = []finding.Related{{File: "policy.yaml", Line: 12, Message: "the policy @that refuses it"}}
+	for text, want := range map[string]string{
+		write(t, rep, "text"):            `related: policy.yaml:12: the policy @that refuses it\n`,
+		write(t, rep, "markdown"):        "related `policy.yaml:12: the policy @that refuses it`",
+		report.Comment(&rep.Findings[0]): "related `policy.yaml:12: the policy @that refuses it`",
+		write(t, rep, "sarif"):           `(?s)"relatedLocations".*the policy @that refuses it.*"policy.yaml".*"startLine": ?12`,
+	} {
+		if !regexp.MustCompile(want).MatchString(text) {
+			t.Errorf("no %s in:\n%s", want, text)
+		}
+	}
+}

@@ -48,10 +48,14 @@ type (
 		Level               string            `json:"level"`
 		Message             sarifText         `json:"message"`
 		Locations           []sarifLocation   `json:"locations,omitempty"`
+		Related             []sarifLocation   `json:"relatedLocations,omitempty"`
 		PartialFingerprints map[string]string `json:"partialFingerprints,omitempty"`
 		BaselineState       string            `json:"baselineState,omitempty"`
 	}
 	sarifLocation struct {
+		// ID keeps related locations distinct, as the format demands.
+		ID       int        `json:"id,omitempty"`
+		Message  *sarifText `json:"message,omitempty"`
 		Physical struct {
 			Artifact struct {
 				URI string `json:"uri"`
@@ -102,13 +106,22 @@ func sarifResultOf(f *finding.Finding) sarifResult {
 		result.PartialFingerprints = map[string]string{"kubevet/v1": f.Fingerprint}
 	}
 	if f.File != "" {
-		var location sarifLocation
-		location.Physical.Artifact.URI = EscapePath(f.File)
-		location.Physical.Region.StartLine = max(f.Line, 1)
-		location.Physical.Region.StartColumn = f.Column
-		result.Locations = []sarifLocation{location}
+		result.Locations = []sarifLocation{sarifLocationOf(f.Place)}
+	}
+	for i, other := range f.Related {
+		if other.File != "" {
+			location := sarifLocationOf(finding.Place{File: other.File, Line: other.Line})
+			location.ID, location.Message = i+1, new(sarifMessage(Plain(Clip(other.Message, maxMessage))))
+			result.Related = append(result.Related, location)
+		}
 	}
 	return result
+}
+
+func sarifLocationOf(place finding.Place) (location sarifLocation) {
+	location.Physical.Artifact.URI = EscapePath(place.File)
+	location.Physical.Region.StartLine, location.Physical.Region.StartColumn = max(place.Line, 1), place.Column
+	return location
 }
 
 // sarifMessage breaks "](", since even SARIF's plain text reads [text](address) as a link.

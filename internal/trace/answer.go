@@ -7,7 +7,6 @@ import (
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/kustomize"
-	"github.com/kubevet/kubevet/internal/manifest"
 )
 
 // answerTo gives the confirmed candidate's place or, failing that, the nearest one known.
@@ -27,7 +26,7 @@ func (s *targetSources) place(c candidate) Answer {
 	if c.file != recipeFile {
 		return Answer{Place: finding.Place{File: c.file, Line: c.Line, Column: c.Column}}
 	}
-	return s.inOrigin(s.target.Origin, c.entry.path(), c.needle, c.Position == c.entry.keyAt && c.entry.step.Key == c.needle)
+	return s.inOrigin(s.target, c.entry.path(), c.needle, c.Position == c.entry.keyAt && c.entry.step.Key == c.needle)
 }
 
 func (s *targetSources) nearest(q *fieldSearch) Answer {
@@ -80,40 +79,4 @@ func (t *Tracer) Start(target *deploy.Deployment) Answer {
 		file = strings.TrimPrefix(target.Path+"/Chart.yaml", "./")
 	}
 	return Answer{Place: finding.Place{File: file, Line: 1}}
-}
-
-// inOrigin finds the line of an Application behind one of its overrides. The
-// override has the path given, which ends as the Application's does but starts otherwise.
-func (t *Tracer) inOrigin(origin *deploy.Origin, path manifest.Path, text string, isKey bool) Answer {
-	holder := t.sourcesOf(origin.Holder.Deployment)
-	near := &fieldSearch{Question: Question{Item: origin.Holder.Item}, at: path}
-	field := t.originField(origin)
-	var found []candidate
-	for order, at := range holder.entries(mentioning(text)) {
-		score := near.pathScore(at.path())
-		var c candidate
-		switch {
-		case at.role == kustomize.Manifests && at.kind != "" && (at.kind != origin.Holder.Item.Kind || !strings.Contains(origin.Holder.Item.Name, at.name)):
-			continue
-		case isKey && at.step.Key == text:
-			c = at.asKey(text, fitsField+score)
-		case !isKey && holds(at.value, text):
-			c = at.asValue(text, fitsField+score, true)
-		case !strings.Contains(at.text(), "\n") && hasWord(at.text(), text):
-			c = at.asValue(text, fitsPart+score, true)
-		default:
-			continue
-		}
-		// YAML inside a string does not say whose it is, but it stands near its source.
-		if c.order = order; c.file == field.File && c.Line >= field.Line {
-			c.score += max(0, 30-(c.Line-field.Line)/4)
-		}
-		found = append(found, c)
-	}
-	if len(found) == 0 {
-		field.Approximate = true
-		return field
-	}
-	rank(found)
-	return holder.place(found[0])
 }

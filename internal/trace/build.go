@@ -13,6 +13,9 @@ import (
 
 // Problem returns the line behind a problem that is in no resource: one of a file, or of a build that failed.
 func (t *Tracer) Problem(d *deploy.Deployment, problem manifest.Problem) Answer {
+	if problem.Line > 0 && problem.File == "" && problem.Clue != "" && d.Origin != nil {
+		return t.inInlineValues(d, problem.Clue, problem.Line)
+	}
 	if problem.Line > 0 {
 		return Answer{Place: problem.Place}
 	}

@@ -148,16 +148,23 @@ func (q *fieldSearch) consider(at *entry) (candidate, bool) {
 		return at.asKey(q.text, fitsField+score), true
 	case !q.seeksKey && holds(at.value, q.text):
 		return at.asValue(written, fitsField+score, true), true
+	case !q.seeksKey && strings.Contains(asHelmPrints(at.value), "e+") && strings.Contains(q.text, asHelmPrints(at.value)):
+		return at.asValue(written, fitsField+score, true), true
 	case !isField && hasWord(written, q.text): // KEY=value, or a.b.key
 		return at.asValue(q.text, fitsPart+score, true), true
 	case !q.seeksKey && len(written) > 1 && strings.Contains(q.text, written):
 		// Of the parts of a bad name, the one with odd characters is to blame.
-		if isOdd := strings.ContainsFunc(written, func(r rune) bool { return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789-.", r) }); isOdd {
+		if hasOddCharacter(written) {
 			return at.asValue(written, fitsPart+200+score+len(written), true), true
 		}
 		return at.asValue(written, fitsPart+score+min(len(written), 100), false), true
 	}
 	return candidate{}, false
+}
+
+// hasOddCharacter reports whether text has a character that a resource's name may not.
+func hasOddCharacter(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789-.", r) })
 }
 
 // hasWord reports whether word stands in text, and not as part of a longer word.
@@ -206,7 +213,8 @@ func (s *targetSources) gather(q *fieldSearch, consider func(*entry) (candidate,
 	if longest < 0 {
 		return search(ofKind(q.Item.Kind))
 	}
-	return slices.DeleteFunc(found, func(c candidate) bool { return c.entry.role == kustomize.Manifests && ownLength(c) < longest })
+	found = slices.DeleteFunc(found, func(c candidate) bool { return c.entry.role == kustomize.Manifests && ownLength(c) < longest })
+	return s.withoutNamesakes(q.Item, found)
 }
 
 // inAnyField finds the value in any field of any resource, or in a generator's literal.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -16,9 +17,9 @@ import (
 
 // document is a YAML document of a source file, or one written inside a string of it.
 type document struct {
-	file       string
-	role       kustomize.Role
-	kind, name string
+	file                  string
+	role                  kustomize.Role
+	kind, namespace, name string
 }
 
 // entry is one entry of a map, or one item of a list, in a source file.
@@ -69,12 +70,25 @@ func holds(node *yaml.Node, text string) bool {
 		return false
 	}
 	value, err := manifest.Scalar(node)
-	return node.Value == text || err == nil && fmt.Sprint(value) == text
+	return node.Value == text || err == nil && fmt.Sprint(value) == text || text != "" && asHelmPrints(node) == text
+}
+
+// asHelmPrints gives a long whole number as a template prints it, such as 1.2e+07, and "" for any other node.
+func asHelmPrints(node *yaml.Node) string {
+	if node == nil || node.Tag != "!!int" || len(node.Value) < len("1000000") {
+		return ""
+	}
+	number, err := strconv.ParseFloat(node.Value, 64)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(number)
 }
 
 // section is one chunk of a file. It is parsed only if a question needs it.
 type section struct {
 	text []byte
+	line int
 	// kind is a guess from the text, and empty when there is none to make.
 	kind    string
 	entries func() []*entry
@@ -94,7 +108,7 @@ var kindLine = regexp.MustCompile(`\Akind: *["']?(\w+)`)
 func sectionsOf(name string, role kustomize.Role, text []byte) []*section {
 	var sections []*section
 	for chunk := range manifest.Chunks(text) {
-		one := &section{text: chunk.Text, entries: sync.OnceValue(func() []*entry {
+		one := &section{text: chunk.Text, line: chunk.Line, entries: sync.OnceValue(func() []*entry {
 			c := flattener{place: func(node *yaml.Node) manifest.Position {
 				return manifest.Position{Line: node.Line, Column: node.Column}
 			}}
@@ -136,7 +150,7 @@ func (c *flattener) addDocument(file string, role kustomize.Role, parsed manifes
 		c.addChildren(&document{file: file, role: kustomize.Values}, nil, parsed.Node())
 	}
 	for _, resource := range resources {
-		doc := &document{file: file, role: role, kind: resource.Kind, name: resource.Name}
+		doc := &document{file: file, role: role, kind: resource.Kind, namespace: resource.Namespace, name: resource.Name}
 		if resource.APIVersion == "builtin" {
 			doc.role = kustomize.Values // a plugin's settings: like values, they can end up anywhere
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -100,13 +99,10 @@ func (p *prober) try(marks []*mark) []*mark {
 		}
 		return slices.Concat(p.try(marks[:len(marks)/2]), p.try(marks[len(marks)/2:]))
 	}
-	byIdentity := map[string][]manifest.Item{}
-	for _, item := range output.Items() {
-		byIdentity[identity(item)] = append(byIdentity[identity(item)], item)
-	}
+	marked := indexItems(output)
 	for _, m := range marks {
 		for _, q := range m.searches {
-			if slices.ContainsFunc(byIdentity[identity(q.Item)], func(item manifest.Item) bool { return q.shows(q.Item.Object, item.Object, q.at, m.marker) }) {
+			if slices.ContainsFunc(marked.like(q.Item), func(item manifest.Item) bool { return q.shows(q.Item.Object, item.Object, q.at, m.marker) }) {
 				q.confirmed = &m.candidate
 			}
 		}
@@ -160,13 +156,6 @@ func (m *mark) writeInto(lines [][]byte) bool {
 		return true
 	}
 	return false
-}
-
-var markersAndHash = regexp.MustCompile(`zq\d+z|-[a-z0-9]{10}$`)
-
-// identity is the same for a resource with and without marks, which may also change a generated name's hash.
-func identity(item manifest.Item) string {
-	return markersAndHash.ReplaceAllString(item.Kind+"/"+item.Name, "")
 }
 
 // shows reports whether the field holds the marker in the marked render.

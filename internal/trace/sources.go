@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync"
 
 	"sigs.k8s.io/yaml"
 
@@ -26,6 +27,7 @@ type targetSources struct {
 	// layers are in the order in which they take effect.
 	layers     []layer
 	recipeText []byte
+	renamings  func() map[string][]renaming
 }
 
 type layer struct {
@@ -34,7 +36,12 @@ type layer struct {
 }
 
 func (t *Tracer) sourcesOf(target *deploy.Deployment) *targetSources {
+	return t.sources.Get(target, func() *targetSources { return t.readSources(target) })
+}
+
+func (t *Tracer) readSources(target *deploy.Deployment) *targetSources {
 	s := &targetSources{Tracer: t, target: target, inputs: t.index.Of(target)}
+	s.renamings = sync.OnceValue(s.findRenamings)
 	if target.IsBuilt() {
 		s.trail = t.output(target).Trail
 	}

@@ -5,7 +5,8 @@
 // and ranked. If more than one could be the source, the best is marked, the
 // target is rendered again, and the mark either shows in the field or not.
 // All of a target's open questions share each such render, and their number is
-// bounded. What stays open gets the nearest line, marked approximate.
+// bounded. What stays open gets the nearest line, marked approximate. In the
+// head of a change, an edit to a template takes the blame if undoing it changes the field.
 package trace
 
 import (
@@ -28,6 +29,14 @@ type Tracer struct {
 	output      func(*deploy.Deployment) *render.Output
 	variant     func(*deploy.Deployment, recipe.Recipe, repo.Edits) *render.Output
 
+	// byOwner finds a deployment by the Application that owns it.
+	byOwner func() map[*manifest.Resource]*deploy.Deployment
+	// base is nil unless the tree is the head of a change.
+	base    *inputs.Index
+	changed inputs.FileSet
+
+	sources    parallel.Memo[*deploy.Deployment, *targetSources]
+	edits      parallel.Memo[string, []edit]
 	files      parallel.Memo[fileKey, []*section]
 	references parallel.Memo[referenceKey, Answer]
 }
@@ -41,6 +50,14 @@ func New(index *inputs.Index, deployments []*deploy.Deployment, output func(*dep
 			byName[d.Name] = d
 		}
 		return byName
+	}), byOwner: sync.OnceValue(func() map[*manifest.Resource]*deploy.Deployment {
+		byOwner := map[*manifest.Resource]*deploy.Deployment{}
+		for _, d := range deployments {
+			if d.Origin != nil {
+				byOwner[d.Origin.Owner] = d
+			}
+		}
+		return byOwner
 	})}
 }
 
@@ -70,7 +87,7 @@ func (t *Tracer) Fields(target *deploy.Deployment, questions []Question) []Answe
 	var open []*fieldSearch
 	for i, question := range questions {
 		if target.Origin != nil && asksForDestination(question) {
-			answers[i] = t.inOrigin(target.Origin, manifest.Keys("namespace"), target.Namespace, false)
+			answers[i] = t.inOrigin(target, manifest.Keys("namespace"), target.Namespace, false)
 			continue
 		}
 		if question.Item.File != "" {
@@ -88,6 +105,7 @@ func (t *Tracer) Fields(target *deploy.Deployment, questions []Question) []Answe
 		for _, one := range open {
 			*one.answer = rendered.answerTo(one)
 		}
+		rendered.blameEdits(open)
 	}
 	return answers
 }
@@ -111,11 +129,4 @@ func (t *Tracer) Reference(other manifest.Reference) Answer {
 	return t.references.Get(referenceKey{other.Item.Resource, other.Target, other.Path.String()}, func() Answer {
 		return t.field(t.deployments()[other.Target], Question{Item: other.Item, Path: other.Path})
 	})
-}
-
-// Origin returns the line that asks for a deployment.
-func (t *Tracer) Origin(d *deploy.Deployment) Answer { return t.originField(d.Origin) }
-
-func (t *Tracer) originField(origin *deploy.Origin) Answer {
-	return t.field(origin.Holder.Deployment, Question{Item: origin.Holder.Item, Path: origin.Field, IsMinor: true})
 }
