@@ -169,6 +169,9 @@ func TestSync(t *testing.T) {
 		{hook + "PreSync, argocd.argoproj.io/hook-delete-policy: HookFailed", "", ""},
 		{options + "'Force=true, Replace=true'", "", "recreated"},
 		{options + "Replace=true", "ServerSideApply=true", ""},
+		{options + "Force=true", "", "recreated"},
+		{options + "Force=true", "ServerSideApply=true", "server-side"},
+		{"", "Force=true", ""},
 		{options + "ServerSideApply=false", "ServerSideApply=true", ""},
 		{options + "Validate=false", "ServerSideApply=true", "unvalidated server-side"},
 	} {

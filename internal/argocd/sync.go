@@ -36,7 +36,10 @@ func policyOf(application fields) deploy.Policy {
 	options := textsAt(application, "spec", "syncPolicy", "syncOptions")
 	has := func(option string) bool { return slices.Contains(options, option) }
 	policy := deploy.Policy{
-		Apply:            withOptions(deploy.Apply{Method: deploy.ClientSide}, has),
+		Apply:            withOptions(deploy.Apply{Method: deploy.ClientSide, Diff: deploy.ClientSide}, has),
+		SkipsUnchanged:   has("ApplyOutOfSyncOnly=true"),
+		Ignored:          ignoredBy(application),
+		KeepsIgnored:     has("RespectIgnoreDifferences=true"),
 		CreatesNamespace: has("CreateNamespace=true"),
 		RefusesShared:    has("FailOnSharedResource=true"),
 	}
@@ -53,11 +56,14 @@ func policyOf(application fields) deploy.Policy {
 func withOptions(apply deploy.Apply, has func(option string) bool) deploy.Apply {
 	switch {
 	case has("Replace=true") || apply.Method == deploy.Replace:
-		apply.Method, apply.Recreates = deploy.Replace, apply.Recreates || has("Force=true")
+		apply.Method = deploy.Replace
 	case has("ServerSideApply=false"):
 		apply.Method = deploy.ClientSide
 	case has("ServerSideApply=true"):
 		apply.Method = deploy.ServerSide
+	}
+	if has("ServerSideApply=true") { // no other option takes this back
+		apply.Diff = deploy.ServerSide
 	}
 	apply.Unvalidated = apply.Unvalidated || has("Validate=false")
 	apply.SkipsDryRunIfKindMissing = apply.SkipsDryRunIfKindMissing || has("SkipDryRunOnMissingResource=true")
@@ -69,12 +75,55 @@ func Apply(policy deploy.Policy, r *manifest.Resource) deploy.Apply {
 	if isNeverApplied(r) {
 		return deploy.Apply{Method: deploy.Skip}
 	}
-	apply := withOptions(policy.Apply, func(option string) bool { return lists(r, optionsAnnotation, option) })
-	apply.Recreates = apply.Recreates || isRecreatedHook(r)
+	apply := withOptions(policy.Apply, func(option string) bool { return HasOption(r, option) })
+	// kubectl auth reconcile goes first, and recreates a binding whose role has changed.
+	isReconciled := policy.Method != deploy.Unknown && r.Group() == "rbac.authorization.k8s.io"
+	apply.Recreates = isForced(apply.Method, r) || isRecreatedHook(r) || isReconciled
+	if isHook(r) {
+		apply.Diff = deploy.Unknown
+	}
 	apply.IsHook, apply.Phase, apply.Wave = isHook(r), phaseOf(r), waveOf(r)
 	// A CRD gets no tracking mark, so Argo CD forgets that it was the Application's.
 	apply.IsKept = apply.IsHook || r.Is("apiextensions.k8s.io", "CustomResourceDefinition") || lists(r, optionsAnnotation, "Prune=false", "Prune=confirm")
 	return apply
+}
+
+// isForced reads Force=true, which counts only on the resource.
+// Argo CD replaces a CRD or a Namespace by an update, so as not to lose what is in it.
+func isForced(method deploy.Method, r *manifest.Resource) bool {
+	isContainer := r.Is("apiextensions.k8s.io", "CustomResourceDefinition") || r.Is("", "Namespace")
+	return HasOption(r, "Force=true") && (method == deploy.ClientSide || method == deploy.Replace && !isContainer)
+}
+
+// HasOption reports whether a resource itself sets a sync option.
+func HasOption(r *manifest.Resource, option string) bool { return lists(r, optionsAnnotation, option) }
+
+// OptionField returns where a sync option that holds for an object is written: in the object, or else in its Application.
+func OptionField(o *deploy.Object, option string) (holder *deploy.Object, path manifest.Path) {
+	if HasOption(o.Resource, option) {
+		return o, manifest.Keys("metadata", "annotations", optionsAnnotation)
+	}
+	holder, path = o.Deployment.Origin.Holder, manifest.Keys("spec", "syncPolicy", "syncOptions")
+	if holder.Kind == "ApplicationSet" {
+		path = append(manifest.Keys("spec", "template"), path...)
+	}
+	options, _ := path.Follow(holder.Resource.Object)
+	if i := slices.Index(textsAt(options), option); i >= 0 {
+		path = path.Index(i)
+	}
+	return holder, path
+}
+
+// AsSent returns an object with what Argo CD adds before it applies it. It shares all but the metadata.
+func AsSent(o *deploy.Object, isClusterScoped bool) map[string]any {
+	added, namespace := fields{"annotations": fields{}}, o.Destination()
+	if !isClusterScoped {
+		added["namespace"] = namespace
+	}
+	if !o.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
+		added["annotations"] = fields{"argocd.argoproj.io/tracking-id": o.Deployment.Origin.Name + ":" + o.Group() + "/" + o.Kind + ":" + namespace + "/" + o.Name}
+	}
+	return overlay(o.Resource.Object, fields{"metadata": added})
 }
 
 // hookPhases gives the words for each phase, in the order of a sync.

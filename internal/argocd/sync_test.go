@@ -38,7 +38,7 @@ func TestSyncPolicy(t *testing.T) {
 		"syncOptions: [SkipDryRunOnMissingResource=true]": {Apply: deploy.Apply{SkipsDryRunIfKindMissing: true}},
 	} {
 		application := argo(t, "Application", "source: {repoURL: here, path: extra}, syncPolicy: {"+syncPolicy+"}")
-		want.Method, want.IsLiteral = deploy.ClientSide, true
+		want.Method, want.Diff, want.IsLiteral = deploy.ClientSide, deploy.ClientSide, true
 		if got := plan(application, repository(t)).Deployments[0].Policy; !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gives %+v, want %+v", syncPolicy, got, want)
 		}

@@ -116,9 +116,16 @@ func (m *Model) Create(o *deploy.Object, scope validate.Scope) validate.Verdict 
 	return m.verdicts.Get(key, func() validate.Verdict { return validator.Create(m.ctx, o.Resource, scope) })
 }
 
-// Update gives the API server's verdict on changing a resource into the object.
-func (m *Model) Update(before *manifest.Resource, o *deploy.Object) []manifest.Problem {
-	return m.Validator(o.Deployment).Update(m.ctx, before, o.Resource, m.Scope(o))
+// Update gives the verdict on applying the object over its earlier form.
+func (m *Model) Update(before *manifest.Resource, o *deploy.Object, sync validate.Sync) []manifest.Problem {
+	scope := m.Scope(o)
+	scope.Partial = scope.Partial && o.Deployment.IsFragment // a manifest that may be partial is judged if it is whole
+	return m.Validator(o.Deployment).Update(m.ctx, before, o.Resource, scope, sync)
+}
+
+// ServerSideApply returns what a server-side apply refuses in an object, and a create does not.
+func (m *Model) ServerSideApply(o *deploy.Object, scope validate.Scope) []manifest.Problem {
+	return m.Validator(o.Deployment).ServerSideApply(m.ctx, o.Resource, scope, Apply(o).Method == deploy.ServerSide)
 }
 
 // NeedsMoreRenders reports whether finding an object's schema would take a render that the run does not need otherwise.

@@ -16,12 +16,19 @@ type Policy struct {
 	NamespaceLabels  map[string]string
 	// RefusesShared says that a sync fails if another deployment owns one of the objects.
 	RefusesShared bool
+	// SkipsUnchanged says that a sync sends only the objects that differ from the cluster's.
+	SkipsUnchanged bool
+	// Ignored fields start no sync. KeepsIgnored says that a sync also leaves them as the cluster has them.
+	Ignored      []Ignored
+	KeepsIgnored bool
 }
 
 // Apply is how one object gets into the cluster.
 type Apply struct {
 	Method Method
-	// Recreates says that the object is deleted and created anew, so that no field is immutable.
+	// Diff is the merge by which the tool predicts the result, once the object exists. If that fails, no sync starts.
+	Diff Method
+	// Recreates says that the object is deleted and created anew rather than refused, so that no field is immutable.
 	Recreates bool
 	// Unvalidated says that the server is asked to drop unknown fields.
 	Unvalidated bool

@@ -29,6 +29,7 @@ const (
 	BrokenSchema    Rule = "broken-schema"
 	Placeholder     Rule = "placeholder"
 	ImmutableField  Rule = "immutable-field"
+	CannotApply     Rule = "cannot-apply"
 	PodSecurity     Rule = "pod-security"
 	AdmissionPolicy Rule = "admission-policy"
 	LimitRange      Rule = "limit-range"
@@ -72,6 +73,7 @@ func Rules() map[Rule]string {
 		BrokenSchema:      "The schema for the kind cannot be used.",
 		Placeholder:       "The value is encrypted or substituted later, so it was not checked.",
 		ImmutableField:    "The API server refuses this change to an existing resource.",
+		CannotApply:       "The resource is valid, but the way in which it is applied fails.",
 		PodSecurity:       "The workload breaks the Pod Security level of its namespace.",
 		AdmissionPolicy:   "A ValidatingAdmissionPolicy refuses the resource or its pods.",
 		LimitRange:        "A LimitRange refuses the pods or the claim.",

@@ -145,7 +145,7 @@ func Apply(policy deploy.Policy, r *manifest.Resource) deploy.Apply {
 		key = "kustomize" + GroupSuffix + "/" + key
 		return strings.EqualFold(r.Annotation(key), value) || strings.EqualFold(manifest.Get[string](r.Object, "metadata", "labels", key), value)
 	}
-	apply.Recreates = apply.Recreates || says("force", "enabled")
+	apply.Recreates = apply.Recreates || says("force", "enabled") || says("ssa", "IfNotPresent")
 	apply.IsKept = says("prune", "disabled") || says("reconcile", "disabled") || says("ssa", "ignore")
 	return apply
 }

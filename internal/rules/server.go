@@ -1,21 +1,18 @@
 package rules
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kubevet/kubevet/internal/cluster"
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/validate"
 )
 
-// serverVerdict is what the API server says to the object itself: on creating it, and on updating its earlier form.
+// serverVerdict is what the API server says to the object itself: on creating it, on applying it, and on updating its earlier form.
 func serverVerdict(s *Subject) Verdict {
 	scope := s.Model.Scope(s.Object)
 	scope.MetadataOnly = s.isUnchanged() && s.Model.NeedsMoreRenders(s.Object, scope.CRDs)
@@ -31,11 +28,13 @@ func serverVerdict(s *Subject) Verdict {
 	case slices.ContainsFunc(created.Problems, func(problem manifest.Problem) bool { return problem.Rule == finding.NoSchema }):
 		verdict.Failures = missingCRDs(s)
 	}
-	for _, problem := range slices.Concat(created.Problems, repeatedKeys(s), badDestination(s), tooLargeToApply(s)) {
+	unapplied := cannotApply(s, scope, created)
+	for _, problem := range slices.Concat(created.Problems, repeatedKeys(s), badDestination(s), unapplied) {
 		switch {
 		case problem.Rule == finding.UnknownField && s.Apply.Unvalidated && s.Apply.Method != deploy.ServerSide:
 			problem.Severity, problem.Message = finding.Warning, problem.Message+" (with Validate=false the cluster drops it)"
-		case problem.Rule == finding.MissingField && s.Deployment.Policy.IsPatchedLater,
+		case problem.Rule == finding.ServerWarning && slices.ContainsFunc(unapplied, func(other manifest.Problem) bool { return other.Path.HasPrefix(problem.Path) }),
+			problem.Rule == finding.MissingField && s.Deployment.Policy.IsPatchedLater,
 			problem.Severity == finding.Notice && s.Deployment.IsFragment, problem.Severity != finding.Error && s.Generator != nil:
 			continue
 		}
@@ -63,24 +62,6 @@ func missingCRDs(s *Subject) (failures []string) {
 	return failures
 }
 
-// refusedUpdate leaves out what two renders of the same chart would be refused for too.
-func refusedUpdate(s *Subject) []manifest.Problem {
-	before := s.Before()
-	if before == nil || !s.Change.IsEdited || before.Name != s.Name || before.Deployment.IsFragment || s.Apply.Recreates {
-		return nil
-	}
-	problems := s.Model.Update(before.Resource, s.Object)
-	if len(problems) == 0 {
-		return nil
-	}
-	if again := s.Model.RenderedAgain(s.Object); again != nil {
-		for _, random := range s.Model.Update(again.Resource, s.Object) {
-			problems = slices.DeleteFunc(problems, func(problem manifest.Problem) bool { return slices.Equal(problem.Path, random.Path) })
-		}
-	}
-	return problems
-}
-
 // repeatedKeys reports the keys that a template printed twice. That is an
 // error only if a value is lost, and the template is the repository's to fix.
 func repeatedKeys(s *Subject) []manifest.Problem {
@@ -104,17 +85,4 @@ func badDestination(s *Subject) []manifest.Problem {
 	}
 	return []manifest.Problem{{Severity: finding.Error, Rule: finding.InvalidValue, Path: manifest.Keys("metadata", "namespace"),
 		Message: fmt.Sprintf("the destination %q is no namespace's name: at most 63 lower-case letters, digits and dashes", namespace)}}
-}
-
-// tooLargeToApply warns of a resource whose copy would not fit into its own annotations. It measures the kinds that get so large.
-func tooLargeToApply(s *Subject) []manifest.Problem {
-	if s.Apply.Method != deploy.ClientSide || s.Kind != cluster.CRDKind && s.Kind != "ConfigMap" && s.Kind != "Secret" {
-		return nil
-	}
-	text, _ := json.Marshal(s.Resource.Object) // it came from JSON or YAML
-	if len(text) <= apivalidation.TotalAnnotationSizeLimitB {
-		return nil
-	}
-	return []manifest.Problem{{Severity: finding.Warning, Rule: finding.TooLargeToApply, Path: nameField, Message: fmt.Sprintf(
-		"it has %d KiB, and a client-side apply is refused above %d KiB; add the sync option ServerSideApply=true", len(text)>>10, apivalidation.TotalAnnotationSizeLimitB>>10)}}
 }

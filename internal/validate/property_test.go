@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/schema"
 	"github.com/kubevet/kubevet/internal/validate/validatetest"
 )
@@ -49,7 +50,9 @@ func TestJudgingChangesNothing(t *testing.T) {
 	for _, mutant := range validatetest.Mutants(t, 2, 8, fixtures, crds) {
 		before := runtime.DeepCopyJSON(mutant.Object)
 		first := summary(validator.Create(t.Context(), mutant.Resource, scope))
-		validator.Update(t.Context(), mutant.From, mutant.Resource, scope)
+		for _, method := range []deploy.Method{deploy.Unknown, deploy.ClientSide, deploy.ServerSide, deploy.Replace} {
+			validator.Update(t.Context(), mutant.From, mutant.Resource, scope, validate.Sync{Apply: deploy.Apply{Method: method}, Earlier: method})
+		}
 		if again := summary(validator.Create(t.Context(), mutant.Resource, scope)); again != first {
 			t.Errorf("%s\nfirst %s\nthen %s", mutant, first, again)
 		}

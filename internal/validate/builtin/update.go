@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -9,38 +10,55 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/kubernetes/pkg/apis/core"
-
-	"github.com/kubevet/kubevet/internal/manifest"
 )
 
-// Update returns what the server would refuse in applying object over old,
-// which oldKind handles. An old object that could not be created refuses nothing.
-func (k *Kind) Update(ctx context.Context, oldKind *Kind, old, object map[string]any, namespace string) field.ErrorList {
-	oldCtx, stored, refusals := oldKind.decode(ctx, old, namespace)
+// GoType returns an empty object of the kind.
+func (k *Kind) GoType() runtime.Object {
+	object, _ := k.scheme.New(k.gvk) // Server.Kind has made one
+	return object
+}
+
+// Stored returns old, which oldKind handles, as a running cluster would hold it, in this kind's version.
+// next is what will be applied over it. It returns nil if old could not be created.
+func (k *Kind) Stored(ctx context.Context, oldKind *Kind, old, next map[string]any, namespace string) map[string]any {
+	ctx, stored, refusals := oldKind.decode(ctx, old, namespace)
+	_, updated, nextRefusals := k.decode(ctx, next, namespace)
+	if refusals != nil || nextRefusals != nil {
+		return nil
+	}
+	assumeAssigned(stored, updated)
+	if _, refusals := oldKind.prepare(ctx, stored); refusals != nil {
+		return nil
+	}
+	oldKind.strategy.Canonicalize(stored)
+	settle(stored)
+	versioned, err := k.scheme.ConvertToVersion(stored, k.gvk.GroupVersion())
+	if err != nil {
+		return nil
+	}
+	k.scheme.Default(versioned)                                                 // as on every read from storage
+	object, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(versioned) // it takes every API type
+	return object
+}
+
+// Update returns what the server would refuse in storing object in the place of live.
+func (k *Kind) Update(ctx context.Context, live, object map[string]any, namespace string) field.ErrorList {
+	_, stored, refusals := k.decode(ctx, live, namespace)
 	if refusals != nil {
 		return nil
 	}
 	ctx, updated, refusals := k.decode(ctx, object, namespace)
 	if refusals != nil {
-		return nil
+		return refusals
 	}
-	assumeAssigned(stored, updated)
-	keepDerived(stored, updated, old, object)
-	if _, refusals := oldKind.prepare(oldCtx, stored); refusals != nil {
-		return nil
-	}
-	oldKind.strategy.Canonicalize(stored)
-	settle(stored)
-
 	if _, refusals := k.server.beginService(ctx, updated, stored); refusals != nil {
 		return refusals
 	}
-	// An apply keeps what the create added, such as a Job's selector.
-	k.strategy.PrepareForCreate(ctx, updated)
 	storedMeta, _ := meta.Accessor(stored) // decode has read both
 	updatedMeta, _ := meta.Accessor(updated)
 	storedMeta.SetResourceVersion("1")
 	updatedMeta.SetResourceVersion("1")
+	updatedMeta.SetGeneration(storedMeta.GetGeneration())
 	k.strategy.PrepareForUpdate(ctx, updated, stored)
 	return rest.ValidateUpdate(ctx, updated, stored, k.strategy)
 }
@@ -63,52 +81,21 @@ func assumeAssigned(stored, updated runtime.Object) {
 			was.HealthCheckNodePort = is.HealthCheckNodePort
 		}
 	case *core.PersistentVolumeClaim:
-		if stored.Spec.StorageClassName == nil {
-			stored.Spec.StorageClassName = updated.(*core.PersistentVolumeClaim).Spec.StorageClassName
-		}
-	}
-}
-
-// keepDerived keeps what the server worked out from the old manifest. An apply does not take that away.
-func keepDerived(stored, updated runtime.Object, old, object map[string]any) {
-	switch stored := stored.(type) {
-	case *core.Secret:
-		secret := updated.(*core.Secret)
-		for key := range manifest.Get[map[string]any](old, "stringData") {
-			if manifest.Get[any](object, "stringData", key) == nil && manifest.Get[any](object, "data", key) == nil {
-				if secret.Data == nil {
-					secret.Data = map[string][]byte{}
-				}
-				secret.Data[key] = stored.Data[key]
-			}
-		}
-	case *core.PersistentVolumeClaim:
-		// The server copies either source into the other.
 		was, is := &stored.Spec, &updated.(*core.PersistentVolumeClaim).Spec
-		if is.DataSource == nil && is.DataSourceRef == nil && (was.DataSource == nil || was.DataSourceRef == nil) {
-			is.DataSource, is.DataSourceRef = was.DataSource, was.DataSourceRef
-		}
-	case *core.Pod:
-		// The default pull policy depends on the image's tag.
-		keep := func(name string, was, is []core.Container) {
-			for i := range min(len(was), len(is)) {
-				policy := manifest.Keys("spec", name).Index(i).Key("imagePullPolicy")
-				_, oldSteps := policy.Follow(old)
-				if _, steps := policy.Follow(object); max(oldSteps, steps) < len(policy) {
-					is[i].ImagePullPolicy = was[i].ImagePullPolicy
-				}
-			}
-		}
-		keep("containers", stored.Spec.Containers, updated.(*core.Pod).Spec.Containers)
-		keep("initContainers", stored.Spec.InitContainers, updated.(*core.Pod).Spec.InitContainers)
+		was.StorageClassName, was.VolumeName = cmp.Or(was.StorageClassName, is.StorageClassName), cmp.Or(was.VolumeName, is.VolumeName)
 	}
 }
 
-// settle gives a new object the status that controllers soon would, where the rules for updates read it.
+// settle gives a new object what controllers soon would, where the rules for updates read it.
 func settle(stored runtime.Object) {
 	switch stored := stored.(type) {
 	case *core.PersistentVolumeClaim:
 		stored.Status.Phase, stored.Status.Capacity = core.ClaimBound, stored.Spec.Resources.Requests
+		stored.Spec.VolumeName = cmp.Or(stored.Spec.VolumeName, "bound")
+	case *core.Pod:
+		if len(stored.Spec.SchedulingGates) == 0 {
+			stored.Spec.NodeName = cmp.Or(stored.Spec.NodeName, "scheduled")
+		}
 	case *apiextensions.CustomResourceDefinition:
 		stored.Status.AcceptedNames = stored.Spec.Names
 		stored.Status.Conditions = []apiextensions.CustomResourceDefinitionCondition{{Type: apiextensions.Established, Status: apiextensions.ConditionTrue}}
