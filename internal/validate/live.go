@@ -36,7 +36,7 @@ func (v *Validator) liveObject(ctx context.Context, before, after *resourceCheck
 	switch {
 	case handler != nil && oldHandler != nil:
 		namespace := cmp.Or(after.resource.Namespace, before.resource.Namespace, after.namespace())
-		live.goType, live.stored = handler.GoType(), handler.Stored(ctx, oldHandler, before.fixed, after.fixed, namespace)
+		live.goType, live.stored = handler.GoType(), handler.Live(ctx, oldHandler, before.fixed, after.fixed, namespace)
 		if handler != oldHandler {
 			live.last = live.stored // the manifest's fields are those of another version
 		}
@@ -118,12 +118,13 @@ func (l *liveObject) merge(method deploy.Method, next map[string]any) (map[strin
 		}
 		return apply.ServerSide(types, l.stored, last, next)
 	default:
-		// Any method may come to be used, so what only one of them makes of a null or a repeated item does not count.
-		goType := l.goType
-		if len(l.kind.Repeats(last))+len(l.kind.Repeats(next)) > 0 {
-			goType = nil
+		// Any method may come to be used, so what only kubectl makes of a null, or of items that it cannot tell apart, does not count.
+		last, next = withoutNulls(last), withoutNulls(next)
+		merged, err := apply.ClientSide(l.goType, l.stored, last, next)
+		if err != nil || len(l.kind.Repeats(last))+len(l.kind.Repeats(next)) > 0 {
+			return apply.ClientSide(nil, l.stored, last, next)
 		}
-		return apply.ClientSide(goType, l.stored, withoutNulls(last), withoutNulls(next))
+		return merged, nil
 	}
 }
 

@@ -47,13 +47,32 @@ func mergePatched(original, modified, current []byte) ([]byte, error) {
 }
 
 func strategicallyPatched(goType runtime.Object, original, modified, current []byte) ([]byte, error) {
-	lists, err := strategicpatch.NewPatchMetaFromStruct(goType)
+	tags, err := strategicpatch.NewPatchMetaFromStruct(goType)
 	if err != nil {
 		return nil, err
 	}
+	lists := freeForm{tags}
 	patch, err := strategicpatch.CreateThreeWayMergePatch(original, modified, current, lists, true)
 	if err != nil {
 		return nil, err
 	}
 	return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(current, patch, lists)
+}
+
+// freeForm lets a patch go on into a field that holds any JSON, of which the Go type says nothing.
+type freeForm struct{ strategicpatch.LookupPatchMeta }
+
+func (f freeForm) LookupPatchMetadataForStruct(key string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
+	return f.step(f.LookupPatchMeta.LookupPatchMetadataForStruct(key))
+}
+
+func (f freeForm) LookupPatchMetadataForSlice(key string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
+	return f.step(f.LookupPatchMeta.LookupPatchMetadataForSlice(key))
+}
+
+func (f freeForm) step(below strategicpatch.LookupPatchMeta, meta strategicpatch.PatchMeta, err error) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
+	if err != nil {
+		return f, strategicpatch.PatchMeta{}, nil //nolint:nilerr // the field is not the type's own
+	}
+	return freeForm{below}, meta, nil
 }

@@ -18,9 +18,9 @@ func (k *Kind) GoType() runtime.Object {
 	return object
 }
 
-// Stored returns old, which oldKind handles, as a running cluster would hold it, in this kind's version.
+// Live returns old, which oldKind handles, as a running cluster would hold it, in this kind's version.
 // next is what will be applied over it. It returns nil if old could not be created.
-func (k *Kind) Stored(ctx context.Context, oldKind *Kind, old, next map[string]any, namespace string) map[string]any {
+func (k *Kind) Live(ctx context.Context, oldKind *Kind, old, next map[string]any, namespace string) map[string]any {
 	ctx, stored, refusals := oldKind.decode(ctx, old, namespace)
 	_, updated, nextRefusals := k.decode(ctx, next, namespace)
 	if refusals != nil || nextRefusals != nil {
