@@ -47,6 +47,8 @@ inputs:
     description: "The lowest severity that fails the run: error, warning or never. Default: error"
   format:
     description: "The report's format: text, json, sarif, junit or markdown. Default: text"
+  notices:
+    description: "List each thing that was not checked with its line, in place of the table. Default: false"
   output:
     description: "Write the report to this file."
   proxy:

@@ -42,7 +42,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		}
 		for _, spec := range file.Imports {
 			imported := strings.Trim(spec.Path.Value, `"`)
-			if to := top(imported); strings.Contains(imported, "/kubevet/") && to != from && rows[to] >= rows[from] {
+			if to := top(imported); strings.Contains(imported, "/kubevet/internal/") && to != from && rows[to] >= rows[from] {
 				t.Errorf("%s imports %s, which is not above it on the map", path, to)
 			}
 		}

@@ -32,6 +32,7 @@ func TestScripts(t *testing.T) {
 			}
 			env.Setenv("EXAMPLES", examples)
 			env.Setenv("KUBEVET_CACHE_DIR", t.TempDir())
+			env.Setenv("KUBEVET_NOTICES", "true") // so that scripts can see their lines
 			// No script reaches the network unless it starts a server and says so.
 			env.Setenv("KUBEVET_OFFLINE", "true")
 			for _, role := range []string{"AUTHOR", "COMMITTER"} {

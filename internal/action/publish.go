@@ -32,7 +32,7 @@ func (r *Run) Publish(ctx context.Context, head *repo.Tree, rep *finding.Report,
 		pull = nil
 	}
 	shown := r.atHead(ctx, head, rep)
-	options := report.Options{Format: "text", FailOn: r.settings.FailOn, Version: version}
+	options := report.Options{Format: "text", FailOn: r.settings.FailOn, ListsNotices: r.settings.Notices, Version: version}
 	r.logError("the log", report.Write(r.stdout, shown, options))
 
 	options.Format = r.fileFormat()
@@ -110,7 +110,7 @@ func (r *Run) command(severity finding.Severity, properties githubactions.Comman
 func (r *Run) page(base string) report.Page {
 	settings := r.settings
 	settings.Since = cmp.Or(settings.Since, base)
-	page := report.Page{FailOn: settings.FailOn, Name: r.stepName(), Command: settings.Reproduce()}
+	page := report.Page{FailOn: settings.FailOn, ListsNotices: settings.Notices, Name: r.stepName(), Command: settings.Reproduce()}
 	site := cmp.Or(r.event.Repository.HTMLURL, r.serverURL())
 	if site == "" || r.checkout.commit == "" {
 		return page

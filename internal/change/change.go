@@ -10,6 +10,7 @@ import (
 	"github.com/kubevet/kubevet/internal/cluster"
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
@@ -52,7 +53,7 @@ func Compare(base, head *cluster.Model, files inputs.FileSet, options Options) *
 			if isTouched {
 				c.isEdited[d], c.isEdited[twin] = true, true
 			}
-			if isTouched || twin == nil || options.ReachesAll || model == head && !sameLinks(head.Snapshot.Links[d], base.Snapshot.Links[twin]) {
+			if isTouched || twin == nil || namesUnrendered(model.Snapshot.Links[d], files) || options.ReachesAll || model == head && !sameLinks(head.Snapshot.Links[d], base.Snapshot.Links[twin]) {
 				c.reach(d)
 			}
 		}
@@ -85,6 +86,15 @@ func twinsOf(base, head *discover.Snapshot) map[*deploy.Deployment]*deploy.Deplo
 		}
 	}
 	return twins
+}
+
+// namesUnrendered reports whether a changed file is in a folder that one of the links deploys, but that cannot be rendered.
+func namesUnrendered(links []discover.Link, files inputs.FileSet) bool {
+	return slices.ContainsFunc(links, func(link discover.Link) bool {
+		return slices.ContainsFunc(link.Problems, func(problem manifest.Problem) bool {
+			return problem.Rule == finding.NotChecked && files.Has(problem.Clue)
+		})
+	})
 }
 
 // sameLinks reports whether two deployments' Applications lead to the same, which also depends on files that they do not read.

@@ -108,14 +108,17 @@ func compareResults(delta *change.Change, before, after []*result) {
 	}
 	for _, one := range after {
 		for _, r := range one.records {
-			isEdited := delta.Edits(one.deployment)
+			isEdited := one.deployment != nil && delta.Edits(one.deployment)
 			if pair := delta.PairOf(r.object); pair != nil {
-				isEdited = pair.IsEdited
+				isEdited = pair.IsEdited || r.source != "" && delta.Files.Has(r.source)
 			} else if one.deployment != nil && !one.deployment.IsBuilt() {
 				isEdited = delta.Files.Has(r.File)
 			}
 			if r.hidesMore && isEdited && !r.isIgnored && (r.Severity == finding.Notice || r.Status == finding.Existing) {
 				one.failures = append(one.failures, fmt.Sprintf("the change to %s was not checked: %s", one.name(), r.Message))
+			}
+			if isEdited && r.Severity == finding.Notice && r.Rule != finding.Placeholder { // the author must hear of it, though it is no news
+				r.Status = finding.New
 			}
 			if r.Status == finding.New {
 				moveToEditedEnd(&r.Finding, editedLines)

@@ -28,6 +28,8 @@ type result struct {
 	records    []*record
 	// counts holds the number of resources with each outcome.
 	counts [rules.Skipped + 1]int
+	// withoutSchema has an entry for each resource that has none.
+	withoutSchema []finding.KindCount
 	// hasFailed says that the deployment gave no resources, for whatever reason.
 	hasFailed bool
 	// failures says what work could not be done.
@@ -239,6 +241,7 @@ func (j *judge) linkProblems(into *result) (problems []objectProblem) {
 }
 
 func (r *result) merge(part *result) {
+	r.withoutSchema = append(r.withoutSchema, part.withoutSchema...)
 	for outcome, count := range part.counts {
 		r.counts[outcome] += count
 	}

@@ -31,6 +31,10 @@ type record struct {
 	isValue bool
 	// wantsExcerpt says that the line is the resource's own, and that the resource is no Secret.
 	wantsExcerpt bool
+	// standsForKind marks the notice that a kind has no schema, which is given once for all its resources.
+	standsForKind bool
+	// source is the folder that an Application names and that was not rendered.
+	source string
 	// hidesMore says that something could not be judged because of this fault.
 	hidesMore bool
 	isIgnored bool
@@ -72,14 +76,18 @@ func (j *judge) add(into *result, problem manifest.Problem) *record {
 // addTraced finds the lines of problems in resources, and records them.
 func (j *judge) addTraced(into *result, problems []objectProblem) {
 	problems = j.addShared(into, problems)
-	// One notice stands for a whole group, so one line for it is enough.
+	// One notice stands for a whole kind, but each resource that a change edits has its own.
+	isEdited := func(o *deploy.Object) bool {
+		return j.delta != nil && j.delta.PairOf(o) != nil && j.delta.PairOf(o).IsEdited
+	}
 	noticed := map[string]bool{}
 	problems = slices.DeleteFunc(problems, func(found objectProblem) bool {
-		if found.problem.Rule != finding.NoSchema || found.problem.Severity != finding.Notice {
+		if !lacksSchema(found.problem.Rule, found.problem.Severity) {
 			return false
 		}
-		isRepeat := noticed[found.problem.Message]
-		noticed[found.problem.Message] = true
+		into.withoutSchema = append(into.withoutSchema, finding.KindCount{APIVersion: found.object.APIVersion, Kind: found.object.Kind, Count: 1})
+		isRepeat := noticed[found.problem.Message] && !isEdited(found.object)
+		noticed[found.problem.Message] = noticed[found.problem.Message] || !isEdited(found.object)
 		return isRepeat
 	})
 	questions := make([]trace.Question, len(problems))
@@ -104,6 +112,10 @@ func (j *judge) addTraced(into *result, problems []objectProblem) {
 		}
 		if value, steps := problem.Path.Follow(o.Resource.Object); steps == len(problem.Path) && !problem.AtKey {
 			r.value = scalarText(value)
+		}
+		r.standsForKind = lacksSchema(problem.Rule, problem.Severity) && !isEdited(o)
+		if problem.Rule == finding.NotChecked {
+			r.source = problem.Clue
 		}
 		r.wantsExcerpt = problem.Severity != finding.Notice && !at.Approximate && !secret.Is(item.Resource)
 		r.hidesMore = problem.Unfinished || problem.Severity == finding.Error && (problem.Rule == finding.MissingPath || problem.Rule == finding.BuildFailed)
@@ -134,6 +146,10 @@ func (j *judge) addShared(into *result, problems []objectProblem) []objectProble
 		}
 		return at != nil
 	})
+}
+
+func lacksSchema(rule finding.Rule, severity finding.Severity) bool {
+	return rule == finding.NoSchema && severity == finding.Notice
 }
 
 // stablePath names list items by their names where they have one, so that an insertion does not make an old fault new.

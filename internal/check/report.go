@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -23,6 +24,7 @@ func hideSecrets(gate *secret.Gate, results []*result) {
 func assemble(report *finding.Report, before, results []*result) {
 	report.Fixed = slices.DeleteFunc(merge(before, false), func(f finding.Finding) bool { return f.Status != finding.Fixed || f.Severity == finding.Notice })
 	report.Findings = merge(results, false)
+	report.WithoutSchema = countKinds(results)
 	summary := &report.Summary
 	summary.Ignored, summary.Fixed = len(merge(results, true)), len(report.Fixed)
 
@@ -58,6 +60,24 @@ func assemble(report *finding.Report, before, results []*result) {
 	for _, f := range report.Findings {
 		count(summary, f)
 	}
+}
+
+func countKinds(results []*result) []finding.KindCount {
+	counts := map[finding.KindCount]int{}
+	for _, one := range results {
+		for _, kind := range one.withoutSchema {
+			counts[kind]++
+		}
+	}
+	var kinds []finding.KindCount
+	for kind, count := range counts {
+		kind.Count = count
+		kinds = append(kinds, kind)
+	}
+	slices.SortFunc(kinds, func(a, b finding.KindCount) int {
+		return cmp.Or(cmp.Compare(a.APIVersion, b.APIVersion), cmp.Compare(a.Kind, b.Kind))
+	})
+	return kinds
 }
 
 func count(summary *finding.Summary, f finding.Finding) {
@@ -99,7 +119,7 @@ func merge(results []*result, ignored bool) []finding.Finding {
 			if e.isValue {
 				k.message = ""
 			}
-			if e.Rule == finding.NoSchema && e.Severity == finding.Notice {
+			if e.standsForKind {
 				k.Place, k.message = finding.Place{}, e.Message
 			}
 			i, isKnown := position[k]

@@ -127,7 +127,7 @@ func (p Process) check(command *cobra.Command, layers config.Layers) (int, error
 	if err != nil {
 		return exitFailure, err
 	}
-	options := report.Options{Format: s.settings.Format, FailOn: s.settings.FailOn, Version: currentVersion()}
+	options := report.Options{Format: s.settings.Format, FailOn: s.settings.FailOn, ListsNotices: s.settings.Notices, Version: currentVersion()}
 	if s.settings.Output != "" {
 		if err := report.WriteFile(s.Tree.Root(), s.settings.Output, rep, options); err != nil {
 			return exitFailure, err

@@ -51,11 +51,20 @@ func (p Process) openCheckout(layers config.Layers) (*checkout, error) {
 			return nil, err
 		}
 	}
+	if typed.StdinFile != "" && c.Stdin == nil {
+		return nil, errors.New("stdin-filename needs the path -")
+	}
 	root, absolute, err := c.findRoot(paths)
 	if err != nil {
 		return nil, err
 	}
 	c.Tree, c.Configure, c.Warn, c.Secrets = repo.Open(root), c.configure, p.log, p.secrets
+	if name, isInside := c.inside(typed.StdinFile); typed.StdinFile != "" && (!isInside || name == ".") {
+		return nil, fmt.Errorf("stdin-filename: %s is no file in %s", typed.StdinFile, root)
+	} else if typed.StdinFile != "" {
+		// An editor's buffer takes the file's place, so that it is checked as part of whatever uses the file.
+		c.Tree, c.Paths, c.Stdin = c.Tree.With(repo.Edits{name: {Data: c.Stdin}}), []string{name}, nil
+	}
 	for i, name := range absolute {
 		inside, _ := c.inside(name)
 		resolved, _, err := c.Tree.Resolve(inside)

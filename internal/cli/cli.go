@@ -82,6 +82,7 @@ It exits with 0 when clean, 1 on findings, and 2 when it could not do all the wo
 				exitCode, err = process.action(command.Context())
 				return err
 			}},
+		explainCommand(),
 		&cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 			Run: func(command *cobra.Command, _ []string) { command.Println("kubevet version", currentVersion()) }},
 		&cobra.Command{Use: render.WorkerCommand, Hidden: true,

@@ -20,6 +20,8 @@ const DefaultFile = ".kubevet.yaml"
 type Settings struct {
 	// Paths is never empty.
 	Paths []string
+	// StdinFile is the file whose content standard input replaces, if any.
+	StdinFile string
 	// ConfigFile is empty unless one was named; DefaultFile is then optional.
 	ConfigFile string
 
@@ -45,6 +47,7 @@ type Settings struct {
 	FailOn  finding.Threshold
 	Ignores []Ignore
 	Format  string
+	Notices bool
 	// Output is the report file, or empty.
 	Output string
 

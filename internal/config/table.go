@@ -47,6 +47,8 @@ func (s *Settings) table() []setting {
 	return []setting{
 		{name: "path", scope: inAction, field: list(&s.Paths, anyText), fallback: ".",
 			usage: "`PATH` of a file or folder to check"},
+		{name: "stdin-filename", scope: inCheck, field: text(&s.StdinFile), local: true,
+			usage: "take standard input for the content of this `FILE`, as an editor would"},
 		{name: "config", scope: everywhere, field: text(&s.ConfigFile),
 			usage: "read settings from this `FILE` instead of " + DefaultFile + " at the root"},
 
@@ -89,6 +91,8 @@ func (s *Settings) table() []setting {
 			usage: "the lowest `SEVERITY` that fails the run"},
 		{name: "format", scope: inDiff | checking | inFile, field: choice(&s.Format, "text", "json", "sarif", "junit", "markdown"), fallback: "text", local: true,
 			usage: "the report's `FORMAT`"},
+		{name: "notices", scope: checking, field: boolean(&s.Notices), fallback: "false", local: true,
+			usage: "list each thing that was not checked with its line, in place of the table"},
 		{name: "output", scope: inDiff | checking, field: text(&s.Output), local: true,
 			usage: "write the report to this `FILE`"},
 

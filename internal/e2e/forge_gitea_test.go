@@ -29,6 +29,9 @@ func TestGitea(t *testing.T) {
 		"outage":    giteaOutage,
 		"thousand":  giteaThousandFindings,
 		"text":      giteaTextStaysText,
+		"bump":      giteaChartBump,
+		"overlays":  giteaBaseEdit,
+		"deletion":  giteaDeletion,
 	} {
 		t.Run(name, func(t *testing.T) { scenario(t, g) })
 	}
@@ -224,6 +227,9 @@ func giteaTextStaysText(t *testing.T, g *gitea) {
 		_, html := p.api("ADMIN", http.MethodPost, "/markdown", fmt.Sprintf(`{"Mode": "comment", "Context": "/dev/gitops", "Text": %q}`, body))
 		forgetest.Contains(t, string(html), "@dev #1 !1 dev/gitops#1", "&lt;/details&gt;&lt;img", "$x$ :smile:")
 		active := regexp.MustCompile(`<(a|img|b|details)\b[^>]*>`).FindAllString(string(html), -1)
+		if strings.Contains(body, "What this changes") {
+			active = slices.Delete(active, slices.Index(active, "<details>"), slices.Index(active, "<details>")+1) // the diff's own
+		}
 		if active = slices.DeleteFunc(active, func(tag string) bool { return strings.Contains(tag, "/src/commit/") }); len(active) > 0 {
 			t.Errorf("%q in\n%s", active, html)
 		}

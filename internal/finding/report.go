@@ -9,6 +9,8 @@ type Report struct {
 	// NotChecked lists targets that were left out or only partly checked.
 	// Each also has a notice among the findings.
 	NotChecked []Gap `json:"notChecked,omitempty"`
+	// WithoutSchema counts the resources of each kind that has no schema.
+	WithoutSchema []KindCount `json:"withoutSchema,omitempty"`
 	// Failures says what work could not be done. Any entry makes the exit code 2.
 	Failures []string `json:"failures,omitempty"`
 	// Loosened says how the change relaxes the config file.
@@ -20,6 +22,13 @@ type Report struct {
 	// Base is the commit that the run was compared with, if any.
 	Base    string  `json:"base,omitempty"`
 	Summary Summary `json:"summary"`
+}
+
+// KindCount is a number of resources of one kind.
+type KindCount struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Count      int    `json:"count"`
 }
 
 // Gap is a target that was not checked, or not in full.

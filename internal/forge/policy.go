@@ -81,7 +81,12 @@ func (plan *Plan) rank(f *finding.Finding) int {
 
 // isClean reports whether there is nothing that deserves a comment.
 func (plan *Plan) isClean() bool {
-	return len(plan.faults)+len(plan.report.Failures)+len(plan.report.Loosened) == 0 && !plan.report.Diff.ChangesAnything()
+	// An edit to something that was not checked at all has no diff to show for it.
+	isUnchecked := func(f finding.Finding) bool {
+		return f.Rule == finding.NotChecked && f.Status == finding.New &&
+			slices.ContainsFunc(plan.report.NotChecked, func(gap finding.Gap) bool { return !gap.Partial && gap.Reason == f.Message })
+	}
+	return !slices.ContainsFunc(plan.report.Findings, isUnchecked) && len(plan.faults)+len(plan.report.Failures)+len(plan.report.Loosened) == 0 && !plan.report.Diff.ChangesAnything()
 }
 
 // summary lists findings outside the diff first: if the list is cut, the others are still on their lines.

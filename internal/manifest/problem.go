@@ -14,9 +14,9 @@ type Problem struct {
 	Path Path
 	// AtKey is set when the key is at fault, not its value.
 	AtKey bool
-	// Clue is text that tells the line of a failed build: a kustomization's entry, a URL, or
-	// all that the tool said. With a Line and no File, it is
-	// the inline values that have that line. It may quote a Secret, so it is never shown.
+	// Clue is text that tells what a failure is about: a kustomization's entry, a URL, an Application's
+	// folder, or all that the tool said. With a Line and no File, it is the inline values that have
+	// that line. It may quote a Secret, so it is never shown.
 	Clue string
 	// Schema names the schema that gave the verdict.
 	Schema string

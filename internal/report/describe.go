@@ -113,24 +113,7 @@ func ShortCommit(commit string) string { return commit[:min(len(commit), 10)] }
 
 // coverage says how much was checked.
 func coverage(rep *finding.Report) string {
-	s := rep.Summary
-	text := fmt.Sprintf("Checked %s in %s", count(s.Resources, "resource"), count(s.Targets, "target"))
-	var asides []string
-	aside := func(n int, text string) {
-		if n > 0 {
-			asides = append(asides, text)
-		}
-	}
-	aside(s.Unchecked, fmt.Sprintf("%d only in part", s.Unchecked))
-	aside(s.Unchanged, fmt.Sprintf("%d unchanged and not checked again", s.Unchanged))
-	aside(s.Skipped, fmt.Sprintf("%d skipped", s.Skipped))
-	aside(len(rep.NotChecked), count(len(rep.NotChecked), "target")+" not fully checked")
-	aside(s.Unaffected, count(s.Unaffected, "target")+" unaffected by the change")
-	aside(s.Ignored, count(s.Ignored, "finding")+" ignored")
-	if len(asides) > 0 {
-		text += " (" + strings.Join(asides, ", ") + ")"
-	}
-	return text
+	return fmt.Sprintf("Checked %s in %s", count(rep.Summary.Resources, "resource"), count(rep.Summary.Targets, "target"))
 }
 
 // Count counts the findings of a severity that the base did not already have.
@@ -151,9 +134,6 @@ func tally(rep *finding.Report) string {
 		adjective = "new "
 	}
 	text := count(Count(rep, finding.Error), adjective+"error") + ", " + count(Count(rep, finding.Warning), adjective+"warning")
-	if notices := Count(rep, finding.Notice); notices > 0 {
-		text += ", " + count(notices, adjective+"notice")
-	}
 	if n := rep.Summary.Existing; n > 0 {
 		text += fmt.Sprintf(", %d existing", n)
 	}

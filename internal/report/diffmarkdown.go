@@ -57,10 +57,8 @@ func versionTable(d *finding.Diff, room int) string {
 	var table strings.Builder
 	table.WriteString("\n| Image or chart | Before | After | Targets |\n|---|---|---|---|\n")
 	for i, row := range rows {
-		line := "|"
-		for _, cell := range row {
-			line += " " + code(strings.ReplaceAll(Clip(cell, longestLine), "|", "¦")) + " |" // a bar would end the cell, even in a code span
-		}
+		cell := func(i int) string { return code(Clip(row[i], longestLine)) }
+		line := tableRow(cell(0), cell(1), cell(2), cell(3))
 		if table.Len()+len(line)+roomForEnd > room {
 			fmt.Fprintf(&table, "\nand %d more, listed in the report file\n", len(rows)-i)
 			break

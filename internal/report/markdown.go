@@ -16,6 +16,8 @@ const roomForEnd = 100
 // Page says how to lay a report out in Markdown.
 type Page struct {
 	FailOn finding.Threshold
+	// ListsNotices is as in Options.
+	ListsNotices bool
 	// Name tells the reports of several steps apart.
 	Name string
 	// Link gives the address of a finding's line. It may be nil.
@@ -30,6 +32,8 @@ type Page struct {
 type section struct {
 	title  string
 	folded bool
+	// header, if set, makes a table of it, with the items as its rows.
+	header string
 	items  []string
 }
 
@@ -95,7 +99,7 @@ func (p Page) head(rep *finding.Report) string {
 	if rep.Base != "" {
 		since = " against " + code(ShortCommit(rep.Base))
 	}
-	return fmt.Sprintf("### %s kubevet%s: %s\n\n%s%s.\n", mark, name, found, coverage(rep), since)
+	return fmt.Sprintf("### %s kubevet%s: %s\n\n%s%s.%s\n", mark, name, found, coverage(rep), since, strings.TrimRight(" "+leftOut(rep.Summary), " "))
 }
 
 func (p Page) foot() string {
@@ -108,11 +112,9 @@ func (p Page) foot() string {
 }
 
 func (p Page) sections(rep *finding.Report) []section {
-	var errors, warnings, notices, existing, fixed, gaps []string
+	var errors, warnings, notices, existing, fixed []string
 	for i := range rep.Findings {
 		switch f := &rep.Findings[i]; {
-		case f.Severity == finding.Notice && f.Rule == finding.NotChecked && len(rep.NotChecked) > 0:
-			// Listed by target below.
 		case f.Severity == finding.Notice:
 			notices = append(notices, p.item(f))
 		case f.Status == finding.Existing:
@@ -127,23 +129,52 @@ func (p Page) sections(rep *finding.Report) []section {
 		f.Status = finding.Fixed
 		fixed = append(fixed, p.item(&f))
 	}
-	for _, gap := range rep.NotChecked {
-		gaps = append(gaps, code(Clip(gap.Target, maxMessage))+": "+Prose(Clip(gapReason(gap), maxMessage)))
+	notChecked, failures := section{title: "Not checked", folded: true, items: notices}, rep.Failures
+	if !p.ListsNotices {
+		notChecked, failures = coverageTable(rep), foldedFailures(failures)
 	}
 	errorTitle, warningTitle := "Errors", "Warnings"
 	if rep.Base != "" {
 		errorTitle, warningTitle = "New errors", "New warnings"
 	}
 	return slices.DeleteFunc([]section{
-		{title: "Could not finish", items: remarks("❌", rep.Failures)},
+		{title: "Could not finish", items: remarks("❌", failures)},
 		{title: "This change loosens the settings", items: remarks("⚠️", rep.Loosened)},
 		{title: errorTitle, items: errors},
 		{title: warningTitle, items: warnings},
 		{title: "Notes", items: remarks("ℹ️", rep.Notes)},
 		{title: "Fixed", folded: true, items: fixed},
 		{title: "Existing", folded: true, items: existing},
-		{title: "Not checked", folded: true, items: append(gaps, notices...)},
+		notChecked,
 	}, func(s section) bool { return len(s.items) == 0 })
+}
+
+// coverageTable is folded away, unless it names a resource that the change edits.
+func coverageTable(rep *finding.Report) section {
+	table := section{title: "Not checked", header: "| What | Which | Why |\n|---|---|---|\n", folded: !slices.ContainsFunc(rep.Findings, func(f finding.Finding) bool {
+		return f.Rule == finding.NoSchema && f.Severity == finding.Notice && f.Status == finding.New
+	})}
+	for _, row := range coverageRows(rep) {
+		const mostNames = 30
+		var names []string
+		for _, name := range row.names[:min(len(row.names), mostNames)] {
+			names = append(names, code(Clip(name, longestLine)))
+		}
+		if len(row.names) > mostNames {
+			names = append(names, fmt.Sprintf("and %d more", len(row.names)-mostNames))
+		}
+		table.items = append(table.items, tableRow(row.what, strings.Join(names, "<br>"), Prose(Clip(row.why, maxMessage))))
+	}
+	return table
+}
+
+// tableRow joins cells. A bar would end one, even in a code span.
+func tableRow(cells ...string) string {
+	row := "|"
+	for _, cell := range cells {
+		row += " " + strings.ReplaceAll(cell, "|", "¦") + " |"
+	}
+	return row
 }
 
 // remarks puts a mark before each text, so that none starts a block of its own.
@@ -209,12 +240,16 @@ func (s *section) render(room int) string {
 	} else {
 		fmt.Fprintf(&text, "\n**%s**\n\n", s.title)
 	}
+	bullet := "- "
+	if text.WriteString(s.header); s.header != "" {
+		bullet = ""
+	}
 	for i, item := range s.items {
 		if text.Len()+len(item)+roomForEnd > room {
 			fmt.Fprintf(&text, "- and %d more, listed in the report file\n", len(s.items)-i)
 			break
 		}
-		text.WriteString("- " + item + "\n")
+		text.WriteString(bullet + item + "\n")
 	}
 	return text.String() + end
 }

@@ -17,9 +17,11 @@ type Options struct {
 	// Format is text, json, sarif, junit or markdown.
 	Format string
 	// Color applies to text only.
-	Color   bool
-	FailOn  finding.Threshold
-	Version string
+	Color bool
+	// ListsNotices gives each notice its own entry in text and Markdown, in place of the table of what was not checked.
+	ListsNotices bool
+	FailOn       finding.Threshold
+	Version      string
 }
 
 // Write writes the whole report in one format.
@@ -37,7 +39,7 @@ func Write(w io.Writer, rep *finding.Report, options Options) error {
 	case "junit":
 		err = writeJUnit(out, rep, options.FailOn)
 	case "markdown":
-		_, err = out.WriteString(Markdown(rep, Page{FailOn: options.FailOn}))
+		_, err = out.WriteString(Markdown(rep, Page{FailOn: options.FailOn, ListsNotices: options.ListsNotices}))
 	default:
 		return fmt.Errorf("unknown format %q", options.Format)
 	}

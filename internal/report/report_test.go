@@ -62,15 +62,14 @@ func TestText(t *testing.T) {
 
 w.yaml:2: warning: going away [deprecated]
 
-x.yaml:4: notice: needs a plugin [not-checked]
-
-Not checked:
-  x: needs a plugin
+Not checked (--notices lists each with its line):
+  1 target: needs a plugin
+    x
 
 Could not finish:
   a download failed
 
-Checked 41 resources in 7 targets (2 only in part, 1 target not fully checked) against 0123456789: 1 new error, 1 new warning, 1 new notice, 1 existing, 1 fixed
+Checked 41 resources in 7 targets against 0123456789: 1 new error, 1 new warning, 1 existing, 1 fixed
 `
 	if got := write(t, sample(), "text"); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
@@ -98,9 +97,9 @@ func TestCaretStaysUnderTheColumn(t *testing.T) {
 }
 
 func TestMarkdown(t *testing.T) {
-	want := strings.ReplaceAll(`### ❌ kubevet ´prod´: 1 new error, 1 new warning, 1 new notice, 1 existing, 1 fixed
+	want := strings.ReplaceAll(`### ❌ kubevet ´prod´: 1 new error, 1 new warning, 1 existing, 1 fixed
 
-Checked 41 resources in 7 targets (2 only in part, 1 target not fully checked) against ´0123456789´.
+Checked 41 resources in 7 targets against ´0123456789´.
 
 **Could not finish**
 
@@ -129,7 +128,9 @@ Checked 41 resources in 7 targets (2 only in part, 1 target not fully checked) a
 
 <details><summary>Not checked (1)</summary>
 
-- ´x´: needs a plugin
+| What | Which | Why |
+|---|---|---|
+| 1 target | ´x´ | needs a plugin |
 
 </details>
 

@@ -46,28 +46,29 @@ func severityColor(severity finding.Severity) string {
 
 func writeText(out *bufio.Writer, rep *finding.Report, options Options) {
 	colors := palette{options.Color}
-	failures := failureReasons{rep.Failures, map[string]string{}}
-	shown, otherKinds := groupKinds(rep.Findings)
-	for i, f := range shown {
-		if f.Rule == finding.NotChecked {
-			f.Message = failures.once(f.Message, Location(f.Place))
+	isSaid := map[string]bool{}
+	for i := range rep.Findings {
+		if f := &rep.Findings[i]; f.Status != finding.Existing && (f.Severity != finding.Notice || options.ListsNotices) {
+			fmt.Fprintln(out, findingText(f, colors))
+			isSaid[f.Message] = true
 		}
-		fmt.Fprint(out, findingText(&f, colors))
-		if kinds := slices.Compact(slices.Sorted(slices.Values(otherKinds[i]))); len(kinds) > 0 {
-			fmt.Fprintf(out, "  %s %s\n", colors.paint(faint, "also without a schema:"), inline(strings.Join(kinds, ", ")))
+	}
+	failures := slices.DeleteFunc(slices.Clone(rep.Failures), func(failure string) bool { return isSaid[failure] })
+	if said := len(rep.Failures) - len(failures); said > 0 {
+		failures = append(failures, count(said, "failure")+" among the notices above")
+	}
+	if !options.ListsNotices {
+		var lines []string
+		for _, row := range coverageRows(rep) {
+			lines = append(lines, row.what+": "+Clip(row.why, maxMessage))
+			for _, name := range row.names {
+				lines = append(lines, "  "+name)
+			}
 		}
-		fmt.Fprintln(out)
+		writeSection(out, colors.paint(cyan, "Not checked")+" (--notices lists each with its line):", lines)
+		failures = foldedFailures(failures)
 	}
-	gaps := make([]string, len(rep.NotChecked))
-	for i, gap := range rep.NotChecked {
-		gaps[i] = gap.Target + ": " + failures.once(gapReason(gap), gap.Target)
-	}
-	unfinished := make([]string, len(rep.Failures))
-	for i, failure := range rep.Failures {
-		unfinished[i] = failures.once(failure, "")
-	}
-	writeSection(out, colors.paint(cyan, "Not checked:"), gaps)
-	writeSection(out, colors.paint(red, "Could not finish:"), unfinished)
+	writeSection(out, colors.paint(red, "Could not finish:"), failures)
 	writeSection(out, colors.paint(yellow, "This change loosens the settings:"), rep.Loosened)
 	writeSection(out, colors.paint(bold, "Notes:"), rep.Notes)
 
@@ -79,49 +80,10 @@ func writeText(out *bufio.Writer, rep *finding.Report, options Options) {
 	if rep.Base != "" {
 		since = " against " + inline(ShortCommit(rep.Base))
 	}
+	if text := leftOut(rep.Summary); text != "" {
+		fmt.Fprintln(out, text)
+	}
 	fmt.Fprintf(out, "%s%s: %s\n", coverage(rep), since, colors.paint(verdict, tally(rep)))
-}
-
-// groupKinds returns the findings that the base did not have. Notices of kinds
-// without a schema all give the same remedy, so the first of an API group stands for the others,
-// whose kinds are given under its index.
-func groupKinds(findings []finding.Finding) (shown []finding.Finding, others map[int][]string) {
-	first, others := map[string]int{}, map[int][]string{}
-	for _, f := range findings {
-		if f.Status == finding.Existing {
-			continue
-		}
-		if f.Rule == finding.NoSchema && f.Severity == finding.Notice && f.Resource != nil {
-			group, _, _ := strings.Cut(f.Resource.APIVersion, "/")
-			if i, isKnown := first[group]; isKnown {
-				others[i] = append(others[i], f.Resource.Kind)
-				continue
-			}
-			first[group] = len(shown)
-		}
-		shown = append(shown, f)
-	}
-	return shown, others
-}
-
-// failureReasons keeps a report from repeating why some work could not be done.
-type failureReasons struct {
-	all []string
-	// givenFor maps a reason to the place or target under which it stands.
-	givenFor map[string]string
-}
-
-// once returns text, or refers to an earlier line if that gave the failure that text ends in.
-func (r failureReasons) once(text, subject string) string {
-	for _, reason := range r.all {
-		if before, isGiven := strings.CutSuffix(text, reason); isGiven {
-			if earlier := r.givenFor[reason]; earlier != "" {
-				return before + "see " + earlier + " above"
-			}
-			r.givenFor[reason] = subject
-		}
-	}
-	return text
 }
 
 // writeSection writes lines under a title, if there are any.
