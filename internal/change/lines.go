@@ -8,7 +8,7 @@ import (
 // EditedLines returns the numbers of the lines of a file that the change added or rewrote.
 // It takes a line for old if the base has as many copies of it in the part that changed.
 func (c *Change) EditedLines(file string) map[int]bool {
-	if !c.Files.Has(file) {
+	if !c.Files.Has(file) || !c.Head.Renderer.Index.Tree.IsFile(file) {
 		return nil
 	}
 	before := slices.Collect(bytes.Lines(c.Base.Renderer.Index.Text(file)))

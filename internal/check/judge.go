@@ -5,6 +5,7 @@ import (
 	"path"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/kubevet/kubevet/internal/change"
@@ -48,12 +49,16 @@ type judge struct {
 	// delta is nil unless the run compares two trees.
 	delta   *change.Change
 	isPlain bool
+	// baseTracer traces what a change removed, and readers lists the built deployments that read each file.
+	baseTracer func() *trace.Tracer
+	readers    func() map[string][]*deploy.Deployment
 }
 
 // judge checks the selected deployments or, given a change, those that it reaches. The last result is that of the tree as a whole.
 func (r *revision) judge(delta *change.Change, absent []git.Absent, progress func(string, int, int)) []*result {
 	model := r.model()
-	j := &judge{model: model, delta: delta, isPlain: r.settings.Plain, tracer: trace.New(r.index, model.Snapshot.Deployments, model.Output, model.Variant)}
+	j := &judge{model: model, delta: delta, isPlain: r.settings.Plain, tracer: tracerOf(model), readers: indexReaders(model)}
+	j.baseTracer = sync.OnceValue(func() *trace.Tracer { return tracerOf(delta.Base) })
 	deployments := model.Snapshot.Selected
 	if delta != nil {
 		deployments = delta.Reached(deployments)
@@ -149,6 +154,8 @@ func (j *judge) deployment(d *deploy.Deployment) *result {
 	}
 	j.addTraced(all, append(waiting, j.linkProblems(all)...))
 	j.learnFromCharts(all)
+	j.addIgnoredValues(all, output)
+	j.addUnlisted(all)
 	all.finish()
 	return all
 }

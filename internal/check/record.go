@@ -25,6 +25,8 @@ type record struct {
 	object *deploy.Object
 	// subject says what is at fault, in a way that does not depend on lines or list positions. owner says in which resource.
 	subject, owner string
+	// cause is that of the problem.
+	cause string
 	// value is the text of the value at fault, if the message may quote it.
 	value string
 	// isValue says that the place is that of the value at fault, so that all faults there are one.
@@ -55,7 +57,7 @@ func newRecord(problem manifest.Problem, at trace.Answer, what string) *record {
 			Message: problem.Message, Path: problem.Path.String(), Schema: problem.Schema,
 		},
 		subject: strings.Join(strings.FieldsFunc(problem.Message, unicode.IsDigit), ""), // line numbers move
-		isValue: at.IsValue,
+		isValue: at.IsValue, cause: problem.Cause,
 	}
 	if problem.Rule == finding.NotChecked {
 		r.gap = &finding.Gap{Target: what, Reason: problem.Message}
@@ -120,7 +122,7 @@ func (j *judge) addTraced(into *result, problems []objectProblem) {
 		r.wantsExcerpt = problem.Severity != finding.Notice && !at.Approximate && !secret.Is(item.Resource)
 		r.hidesMore = problem.Unfinished || problem.Severity == finding.Error && (problem.Rule == finding.MissingPath || problem.Rule == finding.BuildFailed)
 		for _, other := range problem.Related {
-			at := j.tracer.Reference(other)
+			at := j.otherEnd(other)
 			r.Related = append(r.Related, finding.Related{File: at.File, Line: at.Line, Message: other.Message})
 		}
 		if j.delta != nil && j.delta.PairOf(o) != nil {

@@ -22,6 +22,8 @@ func hideSecrets(gate *secret.Gate, results []*result) {
 
 // assemble makes the report from the results of all targets.
 func assemble(report *finding.Report, before, results []*result) {
+	joinCauses(before)
+	joinCauses(results)
 	report.Fixed = slices.DeleteFunc(merge(before, false), func(f finding.Finding) bool { return f.Status != finding.Fixed || f.Severity == finding.Notice })
 	report.Findings = merge(results, false)
 	report.WithoutSchema = countKinds(results)

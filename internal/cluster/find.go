@@ -16,12 +16,17 @@ type Query struct {
 	Group, Kind string
 	// Namespace is where the object lands. Leave it empty for a kind that has none.
 	Namespace, Name string
+	// Home selects only what deployments with this Home hold.
+	Home string
+	// Labels, as KEY=VALUE with commas between, are those of the object or, for a workload, of its pods.
+	Labels string
 }
 
 // Matches reports whether the query selects an object.
 func (q Query) Matches(o *deploy.Object) bool {
 	return (q.Kind == "" && q.Group == "" || q.Group == o.Group()) && (q.Kind == "" || q.Kind == o.Kind) &&
-		(q.Namespace == "" || q.Namespace == o.Destination()) && (q.Name == "" || q.Name == o.Name)
+		(q.Namespace == "" || q.Namespace == o.Destination()) && (q.Name == "" || q.Name == o.Name) &&
+		(q.Home == "" || q.Home == o.Deployment.Home()) && hasLabels(o, q.Labels)
 }
 
 // words returns text that stands in whatever makes such an object, the most widely shared first.
@@ -54,6 +59,8 @@ type scope struct {
 	own     *deploy.Deployment
 	cluster deploy.Cluster
 	reach   Reach
+	// home, if set, narrows a cluster to the deployments with this Home.
+	home string
 }
 
 func scopeOf(d *deploy.Deployment, reach Reach) scope {
@@ -69,12 +76,14 @@ func (s scope) has(d *deploy.Deployment) bool {
 
 // Holders returns the deployments within reach of d that could hold what the query selects.
 func (m *Model) Holders(d *deploy.Deployment, reach Reach, q Query) []*deploy.Deployment {
-	return m.mayHold(scopeOf(d, reach), q.words())
+	return m.mayHold(scopeOf(d, reach).at(q.Home), q.words())
 }
 
 func (m *Model) mayHold(within scope, words []string) []*deploy.Deployment {
 	candidates := []*deploy.Deployment{within.own}
-	if first := words[:min(1, len(words))]; within.own == nil {
+	if first := words[:min(1, len(words))]; within.home != "" {
+		candidates = m.homes()[within.home]
+	} else if within.own == nil {
 		candidates = m.holders.Get(strings.Join(first, ""), func() []*deploy.Deployment {
 			return slices.DeleteFunc(slices.Clone(m.Snapshot.Deployments), func(d *deploy.Deployment) bool { return !m.couldHold(d, first) })
 		})
@@ -93,6 +102,7 @@ func (m *Model) couldHold(d *deploy.Deployment, words []string) bool {
 type index struct {
 	all                 []*deploy.Object
 	byName, byNamespace map[string][]*deploy.Object
+	byLabel             func() map[string][]*deploy.Object
 }
 
 type indexKey struct {
@@ -113,7 +123,7 @@ func (m *Model) FindIn(cluster deploy.Cluster, q Query) []*deploy.Object {
 
 func (m *Model) find(within scope, q Query) []*deploy.Object {
 	kind, words := Query{Group: q.Group, Kind: q.Kind}, q.words()
-	if m.checksAll || within.own != nil { // no render can be spared, so one index serves all queries for the kind
+	if within = within.at(q.Home); m.checksAll || within.own != nil { // no render can be spared, so one index serves all queries for the kind
 		words = kind.words()
 	}
 	if d := within.own; d != nil && d.IsLoose() && inputs.IsYAML(d.Path) && !m.couldHold(d, words[:min(1, len(words))]) {
@@ -129,6 +139,7 @@ func (m *Model) find(within scope, q Query) []*deploy.Object {
 				}
 			}
 		}
+		made.byLabel = indexLabels(made.all)
 		return made
 	})
 	objects := found.all
@@ -137,6 +148,11 @@ func (m *Model) find(within scope, q Query) []*deploy.Object {
 	}
 	if inNamespace := found.byNamespace[q.Namespace]; q.Namespace != "" && len(inNamespace) < len(objects) {
 		objects = inNamespace
+	}
+	for label := range labelsIn(q.Labels) {
+		if labelled := found.byLabel()[label]; len(labelled) < len(objects) {
+			objects = labelled
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(objects), func(o *deploy.Object) bool { return !q.Matches(o) })
 }

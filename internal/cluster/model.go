@@ -30,6 +30,7 @@ type Model struct {
 	// isChecked holds the built deployments that the run renders anyway, and checksAll says that these are all.
 	isChecked map[*deploy.Deployment]bool
 	checksAll bool
+	homes     func() map[string][]*deploy.Deployment
 
 	renderedAgain parallel.Memo[*deploy.Deployment, map[*manifest.Resource]*deploy.Object]
 	outputs       parallel.Memo[*deploy.Deployment, *render.Output]
@@ -46,7 +47,7 @@ type Model struct {
 
 // NewModel returns the model of a snapshot.
 func NewModel(ctx context.Context, snapshot *discover.Snapshot, renderer *render.Renderer, schemas *Schemas) *Model {
-	return &Model{Snapshot: snapshot, Renderer: renderer, ctx: ctx, schemas: schemas}
+	return &Model{Snapshot: snapshot, Renderer: renderer, ctx: ctx, schemas: schemas, homes: indexHomes(snapshot)}
 }
 
 // Focus names the deployments that will be checked, which makes lookups in them free. Call it while nothing else uses the model.

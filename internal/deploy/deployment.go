@@ -4,6 +4,7 @@ package deploy
 
 import (
 	"encoding/json"
+	"path"
 	"regexp"
 
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -90,6 +91,14 @@ func (d *Deployment) ID() string {
 		return d.Path
 	}
 	return d.Path + "\n" + d.Origin.Name + "\n" + d.Cluster.String()
+}
+
+// Home is equal for deployments whose objects stand beside each other. Only the loose files of one folder share one.
+func (d *Deployment) Home() string {
+	if d.IsLoose() && !d.IsStream() {
+		return path.Dir(d.Path)
+	}
+	return "\n" + d.ID()
 }
 
 // Key is equal for two deployments that get the same verdict from the same files.

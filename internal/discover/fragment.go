@@ -11,6 +11,8 @@ import (
 
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/flux"
+	"github.com/kubevet/kubevet/internal/inputs"
+	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/manifest"
 )
 
@@ -61,4 +63,19 @@ func isScaffolding(name string) bool {
 		}
 	}
 	return strings.Contains(name, "{{")
+}
+
+// KustomizationBeside returns the kustomization that would be expected to list a file: the one
+// in its folder or, unless that is the whole repository, one folder up. A template or an example has none.
+func KustomizationBeside(index *inputs.Index, name string) string {
+	dir := path.Dir(name)
+	file := kustomize.FileIn(index.Tree, dir)
+	if file == "" && path.Dir(dir) != "." {
+		file = kustomize.FileIn(index.Tree, path.Dir(dir))
+	}
+	below := strings.ToLower(strings.TrimPrefix(name, path.Dir(file)+"/"))
+	if isScaffolding(name) || strings.Contains(below, "example") || strings.Contains(below, "sample") {
+		return ""
+	}
+	return file
 }

@@ -50,6 +50,18 @@ const (
 	UnusedIgnore      Rule = "unused-ignore"
 )
 
+// Rules about wiring that the cluster accepts, but that does not work.
+const (
+	MissingKey         Rule = "missing-key"
+	MissingPort        Rule = "missing-port"
+	StillUsed          Rule = "still-used"
+	SelectorMismatch   Rule = "selector-mismatch"
+	MissingScaleTarget Rule = "missing-scale-target"
+	UnlistedFile       Rule = "unlisted-file"
+	EmbeddedSyntax     Rule = "embedded-syntax"
+	UnusedValue        Rule = "unused-value"
+)
+
 // Rules gives every rule with a one-line summary.
 func Rules() map[Rule]string {
 	return map[Rule]string{
@@ -88,5 +100,14 @@ func Rules() map[Rule]string {
 		MissingListener:   "A route names a listener that its Gateway lacks.",
 		BadIgnore:         "An ignore comment lacks a known rule or a reason.",
 		UnusedIgnore:      "An ignore matches no finding.",
+
+		MissingKey:         "A pod needs a key that its ConfigMap or Secret lacks.",
+		MissingPort:        "A port is named that its Service or container lacks.",
+		StillUsed:          "The change removes a ConfigMap, Secret, claim or Service that is still used.",
+		SelectorMismatch:   "A selector misses the workload or Service beside it.",
+		MissingScaleTarget: "An autoscaler's target does not exist.",
+		UnlistedFile:       "The change adds a manifest that the kustomization beside it does not list.",
+		EmbeddedSyntax:     "A JSON or YAML file in a ConfigMap or Secret does not parse.",
+		UnusedValue:        "The chart ignores a Helm value.",
 	}
 }

@@ -56,6 +56,8 @@ type Output struct {
 	Partial string
 	// AbsentAPIs lists what templates looked for in .Capabilities and did not find. It is set even with an error.
 	AbsentAPIs []string
+	// Given says where the chart's values were set, and which of them it ignores.
+	Given GivenValues
 }
 
 // Document is one rendered YAML document, or a whole file of crds/.
@@ -94,10 +96,24 @@ type chartFile struct {
 // Render renders one chart. Its error is a *manifest.Problem, or wraps one from Env.Download.
 // The problem is a warning if the chart may well render once it is given more values.
 func Render(helm recipe.Helm, env Env) (Output, error) {
+	output, err := render(helm, env, nil)
+	if err == nil {
+		output.Given.Ignored = confirmIgnored(output, func(without []IgnoredValue) (Output, error) { return render(helm, env, without) })
+	}
+	return output, err
+}
+
+func render(helm recipe.Helm, env Env, without []IgnoredValue) (Output, error) {
 	r := &renderer{Env: env, recipe: helm, homes: map[*common.File]string{}, files: map[string]chartFile{}}
 	root, given, err := r.load()
 	if err != nil {
 		return Output{}, err
+	}
+	if without == nil {
+		r.output.Given = r.suspectValues(root, given)
+	}
+	for _, value := range without {
+		given, root.Values = omit(given, value.Path), omit(root.Values, value.Path)
 	}
 	capabilities, err := r.capabilities()
 	if err != nil {

@@ -108,6 +108,15 @@ func (f *files) inflate(at *mount, dir string, chart chartEntry) ([]byte, error)
 		return nil, err
 	}
 	output, err := helm.Render(release, env)
+	if output.Given.Chart = chart.Name; at.dir != checkoutDir {
+		output.Given = helm.GivenValues{} // a remote base's values are not the repository's to fix
+	} else {
+		for _, entry := range append([]string{chart.ValuesFile}, chart.AdditionalValuesFiles...) {
+			if name := path.Join(dir, entry); at.tree.IsFile(name) {
+				output.Given.Files = append(output.Given.Files, name)
+			}
+		}
+	}
 	if f.output.Charts = append(f.output.Charts, output); err != nil {
 		return nil, err
 	}

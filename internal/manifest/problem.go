@@ -24,6 +24,8 @@ type Problem struct {
 	Related []Reference
 	// At, if set, is the field of another resource where the problem lies. However many resources have it, it is one finding.
 	At *Reference
+	// Cause, if set, is equal for the problems that one missing thing gives, which are reported as one.
+	Cause string
 	// Unfinished says that kubevet could not do its work, as when a download fails. The run exits with 2.
 	Unfinished bool
 }
@@ -42,4 +44,8 @@ type Reference struct {
 	Target  string
 	Path    Path
 	Message string
+	// AtKey refers to the key, not its value.
+	AtKey bool
+	// IsRemoved says that the resource is in the base of a change only.
+	IsRemoved bool
 }

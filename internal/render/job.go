@@ -129,6 +129,7 @@ func (t *Trail) addChart(chart helm.Output) {
 	t.ValuesFiles = append(t.ValuesFiles, chart.ValuesFiles...)
 	t.Templates = append(t.Templates, chart.Templates...)
 	t.AbsentAPIs = append(t.AbsentAPIs, chart.AbsentAPIs...)
+	t.Given = append(t.Given, chart.Given)
 	t.IsRandom = t.IsRandom || chart.Random
 	if chart.Partial != "" {
 		t.LeftOut = append(t.LeftOut, chart.Partial)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
 )
@@ -33,6 +34,8 @@ type Trail struct {
 	IsRandom bool
 	// AbsentAPIs lists what its charts looked for in the cluster and did not find.
 	AbsentAPIs []string
+	// Given holds, for each chart, where its values were set and which of them it ignores.
+	Given []helm.GivenValues
 }
 
 // Batch is some of a render's resources, and what is wrong with the text that they are in.

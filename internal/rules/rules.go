@@ -30,6 +30,10 @@ func families() []family {
 		listeners,
 		admitted,
 		podNames,
+		references,
+		selectors,
+		autoscalers,
+		embeddedFiles,
 	}
 }
 

@@ -127,6 +127,6 @@ type referenceKey struct {
 // Reference returns the line of the other end of a problem.
 func (t *Tracer) Reference(other manifest.Reference) Answer {
 	return t.references.Get(referenceKey{other.Item.Resource, other.Target, other.Path.String()}, func() Answer {
-		return t.field(t.deployments()[other.Target], Question{Item: other.Item, Path: other.Path})
+		return t.field(t.deployments()[other.Target], Question{Item: other.Item, Path: other.Path, AtKey: other.AtKey})
 	})
 }
