@@ -50,6 +50,7 @@ func (r *request) usage(q Quota, object runtime.Object, copies int64) (usage cor
 	all, _ := evaluator.Usage(object) // it fails only for an object of another kind
 	usage = quota.RemoveZeros(quota.Mask(all, namesIn(q.Stored.Spec.Hard)))
 	for name, amount := range usage {
+		amount = amount.DeepCopy() // a fraction shares its digits with the object
 		amount.Mul(copies)
 		usage[name] = amount
 	}

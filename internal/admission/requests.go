@@ -140,7 +140,9 @@ func podCount(workload runtime.Object) (count int64, isBrief bool) {
 	var replicas *int32
 	switch workload := workload.(type) {
 	case *appsv1.Deployment:
-		replicas = workload.Spec.Replicas
+		if !workload.Spec.Paused {
+			replicas = workload.Spec.Replicas
+		}
 	case *appsv1.StatefulSet:
 		replicas = workload.Spec.Replicas
 	case *appsv1.ReplicaSet:

@@ -163,7 +163,7 @@ func (m *Model) Admission(d *deploy.Deployment, namespace string, isWorkload boo
 				all = append(all, one)
 			}
 		}
-		return m.newAdmission(d, namespace, all)
+		return m.newAdmission(d, key, all)
 	})
 }
 
@@ -178,7 +178,7 @@ func (m *Model) namespaceCopies(d *deploy.Deployment, name string) []copies {
 	})
 }
 
-func (m *Model) newAdmission(d *deploy.Deployment, namespace string, all []copies) *Admission {
+func (m *Model) newAdmission(d *deploy.Deployment, key admissionKey, all []copies) *Admission {
 	a := &Admission{holders: map[string]*deploy.Deployment{}}
 	chains := func(among []copies) (chains []*admission.Chain) {
 		count := 1
@@ -193,7 +193,7 @@ func (m *Model) newAdmission(d *deploy.Deployment, namespace string, all []copie
 					a.holders[o.Deployment.Name] = o.Deployment
 				}
 			}
-			chains = append(chains, m.newChain(a, d, namespace, objects))
+			chains = append(chains, m.newChain(a, d, key, objects))
 		}
 		return chains
 	}
@@ -219,7 +219,7 @@ func installed[T runtime.Object](m *Model, o *deploy.Object) (admission.Installe
 	return admission.Installed[T]{Object: o, Stored: stored}, isValid
 }
 
-func (m *Model) newChain(a *Admission, d *deploy.Deployment, namespace string, objects []*deploy.Object) *admission.Chain {
+func (m *Model) newChain(a *Admission, d *deploy.Deployment, key admissionKey, objects []*deploy.Object) *admission.Chain {
 	chain := &admission.Chain{Validator: m.Validator(d)}
 	var written *deploy.Object
 	policies := map[string]*deploy.Object{}
@@ -229,8 +229,12 @@ func (m *Model) newChain(a *Admission, d *deploy.Deployment, namespace string, o
 		}
 	}
 	found := new(parallel.Memo[admission.Param, admission.Params])
+	reaches := []Reach{Certain, Possible}
+	if key.own == nil && !d.Cluster.IsKnown() { // the chain serves other deployments too
+		reaches = reaches[1:]
+	}
 	params := func(param admission.Param) admission.Params {
-		return found.Get(param, func() admission.Params { return m.params(d, param) })
+		return found.Get(param, func() admission.Params { return m.params(d, reaches, param) })
 	}
 	for _, o := range objects {
 		switch o.Kind {
@@ -256,7 +260,7 @@ func (m *Model) newChain(a *Admission, d *deploy.Deployment, namespace string, o
 			}
 		}
 	}
-	chain.Namespace = m.namespace(d, namespace, written)
+	chain.Namespace = m.namespace(d, key.namespace, written)
 	return chain
 }
 
@@ -326,12 +330,12 @@ func copyText(into *map[string]string, fields map[string]any) {
 }
 
 // params finds a binding's parameters, no further from d than it must.
-func (m *Model) params(d *deploy.Deployment, param admission.Param) admission.Params {
+func (m *Model) params(d *deploy.Deployment, reaches []Reach, param admission.Param) admission.Params {
 	selector := labels.Everything()
 	if param.Ref.Selector != nil {
 		selector, _ = metav1.LabelSelectorAsSelector(param.Ref.Selector) // the binding is valid
 	}
-	for _, reach := range []Reach{Certain, Possible} {
+	for _, reach := range reaches {
 		params := admission.Params{IsCertain: reach == Certain}
 		for _, o := range m.Find(d, reach, Query{Group: param.Group, Kind: param.Kind, Name: param.Ref.Name}) {
 			isHere := o.Destination() == param.Namespace || o.Destination() == ""

@@ -217,12 +217,33 @@ func (r *request) doubt(refusal admission.Refusal) string {
 		return r.admission.Doubt
 	case r.Deployment.Policy.IsPatchedLater || r.Deployment.LeftOut != "":
 		return "the target was rendered only in part"
-	case r.exists && !r.Change.IsEdited && !refusal.IsMade:
-		return "it is in the cluster already, so only its next update fails"
+	case r.exists && !r.Change.IsEdited && !r.recurs(refusal):
+		return "it is in the cluster already, and fails only when it is next sent"
+	case !r.recurs(refusal) && slices.ContainsFunc(refusal.By, r.comesLater):
+		return "the first sync installs that only afterwards"
 	case r.Model.Create(r.Object, r.sent.Scope).Outcome == validate.Unchecked:
 		return "the defaults of its kind are not known"
 	}
 	return mutatorOf(r, r.sent, refusal.Kind)
+}
+
+// recurs reports whether a controller goes on making what was refused, with no sync to ask for it.
+func (r *request) recurs(refusal admission.Refusal) bool {
+	return refusal.IsMade && r.Kind != "Job" && (r.Kind != "StatefulSet" || refusal.Kind == "Pod")
+}
+
+// comesLater reports whether the subject's own sync brings something only in a later phase or wave. A Namespace always comes in time.
+func (r *request) comesLater(by manifest.Reference) bool {
+	if by.Target != r.Deployment.Name || by.Item.Kind == "Namespace" {
+		return false
+	}
+	other := &deploy.Object{Item: by.Item, Deployment: r.Deployment}
+	if apply := cluster.Apply(other); cmp.Or(cmp.Compare(apply.Phase, r.Apply.Phase), cmp.Compare(apply.Wave, r.Apply.Wave)) <= 0 {
+		return false
+	}
+	// The base of a change has been synced.
+	return r.Change == nil || r.Change.Base != nil &&
+		len(r.Change.Base.FindIn(r.Deployment.Cluster, cluster.Query{Group: other.Group(), Kind: other.Kind, Name: other.Name})) == 0
 }
 
 // mutatorOf names something that may alter an object, or what is made of it with the given kind, before it is judged.
