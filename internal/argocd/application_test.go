@@ -31,6 +31,9 @@ func repository(t testing.TB) argocd.Repository {
 		"pinned/kustomization.yaml":            "",
 		"pinned/.argocd-source.yaml":           "path: elsewhere\nkustomize: {namePrefix: all-, nameSuffix: -all}",
 		"pinned/.argocd-source-app.yaml":       "kustomize: {nameSuffix: -mine}",
+		"blank/.argocd-source.yaml":            "",
+		"number/.argocd-source.yaml":           "helm: {parameters: [{name: tag, value: 7}]}",
+		"named/HelmChart.yaml":                 configMap,
 		"plain/a.yaml":                         configMap,
 		"plain/b.json":                         `{"kind": "List", "items": []}`,
 		"plain/values.yaml":                    "replicas: 1",
@@ -79,6 +82,7 @@ func describe(result deploy.Plan) []string {
 	for _, deployment := range result.Deployments {
 		encoded, _ := json.Marshal(deployment.Recipe)
 		line := deployment.Origin.Name + " " + strings.ReplaceAll(string(encoded), `"`, "")
+		line = strings.ReplaceAll(line, ",asArgoCD:true", "")
 		if deployment.LeftOut != "" {
 			line += " partial"
 		}
@@ -104,6 +108,15 @@ func wantPlan(t *testing.T, result deploy.Plan, want []string) {
 	}
 }
 
+func TestDestinations(t *testing.T) {
+	for destination, want := range map[string]string{
+		"{name: a, server: b}": "error invalid-application spec.destination.name: the destination has both",
+		"{namespace: ns}":      "error invalid-application spec.destination: the destination needs",
+	} {
+		wantPlan(t, plan(argo(t, "Application", "source: {repoURL: here, path: extra}, destination: "+destination), repository(t)), []string{"app {kustomize:", want})
+	}
+}
+
 func TestApplications(t *testing.T) {
 	here := func(source string) string { return "source: {repoURL: here, " + source + "}" }
 	for spec, want := range map[string]string{
@@ -115,7 +128,7 @@ func TestApplications(t *testing.T) {
 			components: [../../extra, absent], ignoreMissingComponents: true, patches: [{patch: p, target: {kind: K}}]}`): "app {kustomize:{dir:apps/web,overrides:{images:[a:app],replicas:[{name:a,count:2}],commonAnnotations:{a:$b},patches:[{patch:p,target:{kind:K}}],components:[../../extra]}}}",
 
 		here("path: plain"): "app {files:[plain/a.yaml,plain/b.json,plain/broken.yml]}",
-		here("path: plain, directory: {recurse: true, exclude: '{b*,a.yaml}'}"):      "app {files:[plain/sub/c.yaml]} partial",
+		here("path: plain, directory: {recurse: true, exclude: '{b*,a.yaml}'}"):      "app {files:[plain/sub/c.yaml]}\napp {jsonnet:{file:plain/sub/main.jsonnet,libraries:[plain]}}",
 		here("path: plain, directory: {recurse: true, include: '*.yaml'}"):           "app {files:[plain/a.yaml,plain/sub/c.yaml]}",
 		here("path: ., directory: {recurse: true, include: plain/a.yaml}"):           "app {files:[plain/a.yaml]}",
 		here("path: plain, directory: {include: '[!b].{y?ml,json}', exclude: '{a'}"): "app {files:[plain/a.yaml]}",
@@ -133,8 +146,24 @@ func TestApplications(t *testing.T) {
 		here("path: chart, plugin: {env: [{name: VALUES, value: prod.yaml}]}"):                                                                              "notice not-checked spec.source.plugin: a plugin gives",
 		here("path: chart, helm: {valueFiles: ['secrets://s.yaml'], fileParameters: [{name: a, path: prod.yaml}], parameters: [{name: b, value: unused}]}"): "notice not-checked spec.source.helm.valueFiles[0]: the values are read by a Helm plugin",
 
-		here("path: apps/web, targetRevision: v1"):                      "notice not-checked spec.source.targetRevision: the source is in another revision, v1",
-		here("path: 'apps/${ENV}'"):                                     "notice not-checked spec.source.path: apps/${ENV} holds a placeholder",
+		here("path: apps/web, targetRevision: v1"):                                          "notice not-checked spec.source.targetRevision: the source is in another revision, v1",
+		here("path: 'apps/${ENV}'"):                                                         "notice not-checked spec.source.path: apps/${ENV} holds a placeholder",
+		here("path: 'apps/{{env}}'"):                                                        "error missing-path spec.source.path",
+		here("path: blank"):                                                                 "error build-failed spec.source.path: blank/.argocd-source.yaml cannot be used: it must hold a map",
+		here("path: number"):                                                                "error build-failed spec.source.path: number/.argocd-source.yaml cannot be used: helm.parameters",
+		here("path: named"):                                                                 "error build-failed spec.source.path: Argo CD takes named for a chart",
+		here("path: chart, kustomize: {forceCommonLabels: true}"):                           "app {helm:",
+		here("path: chart, helm: {version: v2}"):                                            "error build-failed spec.source.helm.version",
+		here("path: chart, helm: {kubeVersion: latest}"):                                    "error build-failed spec.source.helm.kubeVersion",
+		here("path: chart, helm: {valueFiles: [''], ignoreMissingValueFiles: true}"):        "error build-failed spec.source.helm.valueFiles[0]: chart is not a file",
+		here("path: extra, kustomize: {images: [web]}"):                                     "error build-failed spec.source.kustomize.images[0]",
+		here("path: extra, kustomize: {commonLabels: {a: b}, labelIncludeTemplates: true}"): "error build-failed spec.source.kustomize.labelIncludeTemplates",
+		here("ref: v"):     "error invalid-application spec.source: the source has neither",
+		here("chart: web"): "error invalid-application spec.source.chart",
+		"sources: []":      "error invalid-application spec: the Application has no source",
+		"sources: [{repoURL: here, ref: v}, {repoURL: here, ref: v}]":                               "error invalid-application spec.sources[1].ref: more than one",
+		"sources: [{repoURL: here, ref: v}, {repoURL: here, ref: a.b}]":                             "error invalid-application spec.sources[1].ref: the ref",
+		"sources: [{repoURL: here, ref: v, path: chart, helm: {valueFiles: [$v/chart/prod.yaml]}}]": "error build-failed spec.sources[0].helm.valueFiles[0]: a ref counts only",
 		here("path: apps/wbe"):                                          "error missing-path spec.source.path: the folder apps/wbe is not in the repository",
 		here("path: chart, helm: {valueFiles: [dev.yaml]}"):             "error missing-path spec.source.helm.valueFiles[0]: the file chart/dev.yaml",
 		here("path: plain/a.yaml"):                                      "error build-failed spec.source.path: plain/a.yaml is not a folder",
@@ -144,7 +173,7 @@ func TestApplications(t *testing.T) {
 		here("path: chart, helm: {values: a}, directory: {include: a}"): "error build-failed spec.source.directory: the source sets both helm and directory",
 	} {
 		t.Run(spec, func(t *testing.T) {
-			wantPlan(t, plan(argo(t, "Application", "destination: {namespace: ns}, "+spec), repository(t)), []string{want})
+			wantPlan(t, plan(argo(t, "Application", "destination: {name: in-cluster, namespace: ns}, "+spec), repository(t)), strings.Split(want, "\n"))
 		})
 	}
 }

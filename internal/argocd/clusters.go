@@ -1,9 +1,12 @@
 package argocd
 
 import (
+	"cmp"
 	"encoding/base64"
 	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -16,6 +19,10 @@ const SecretTypeLabel = "argocd.argoproj.io/secret-type"
 type Cluster struct {
 	Name, Server, Project string
 	Labels, Annotations   map[string]string
+	// Secret is the name of the Secret that registers it, if that is in the repository.
+	Secret string
+	// IsCertain says that the Secret goes to the Argo CD in question.
+	IsCertain bool
 }
 
 // ClusterFromSecret reads a Secret that registers a cluster. It takes none of the credentials.
@@ -30,7 +37,7 @@ func ClusterFromSecret(r *manifest.Resource) (Cluster, bool) {
 		decoded, _ := base64.StdEncoding.DecodeString(textAt(r.Object, "data", key)) // validation reports bad base64
 		return string(decoded)
 	}
-	cluster := Cluster{Name: value("name"), Server: value("server"), Project: value("project"),
+	cluster := Cluster{Name: value("name"), Server: value("server"), Project: value("project"), Secret: r.Name,
 		Labels: pairsAt(r.Object, "metadata", "labels"), Annotations: pairsAt(r.Object, "metadata", "annotations")}
 	delete(cluster.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
 	return cluster, cluster.Server != ""
@@ -53,46 +60,59 @@ func (r Repository) destination(written fields) deploy.Cluster {
 	return deploy.Cluster{Server: strings.TrimSuffix(server, "/")}
 }
 
-func (s *set) clusters(spec fields, at manifest.Path) []row {
-	selector := fieldsAt(spec, "selector")
+func (s *set) clusters(spec fields, at manifest.Path) ([]row, error) {
+	const remedy = " (list them under clusters in .kubevet.yaml)"
+	selector, known := fieldsAt(spec, "selector"), s.repository.Clusters
+	if hasUnknown(selector) {
+		return []row{s.notKnown(at, "the generator's clusters are not known"+remedy, false)}, nil
+	}
+	if err := checkSelector(typed[metav1.LabelSelector](selector)); err != nil {
+		return nil, &setError{at: at.Key("selector"), cause: err}
+	}
 	var rows []row
-	var names []string
-	for _, cluster := range s.Clusters {
+	// Without a Secret the local cluster has no labels, and any selector leaves it out.
+	if len(withoutEmpty(selector)) == 0 && !slices.ContainsFunc(known, func(c Cluster) bool { return c.Server == deploy.LocalServer }) {
+		rows = append(rows, row{params: Cluster{Name: "in-cluster", Server: deploy.LocalServer}.params(), from: Provenance{Assumed: true, Implied: len(known) == 0}})
+	}
+	for _, cluster := range slices.SortedStableFunc(slices.Values(known), func(a, b Cluster) int { return cmp.Compare(a.Secret, b.Secret) }) {
 		labels, _ := asFields(cluster.Labels)
-		labels[SecretTypeLabel] = "cluster"
-		// Several targets may hold the Secret of one cluster.
-		if !selects(selector, labels, false) || slices.Contains(names, cluster.Name) {
+		if labels[SecretTypeLabel] = "cluster"; !selects(selector, labels, false) {
 			continue
 		}
-		names = append(names, cluster.Name)
-		rows = append(rows, s.clusterRow(cluster, fields{"labels": pairsAt(labels), "annotations": cluster.Annotations}))
+		params, annotations := cluster.params(), cluster.Annotations
+		if s.templater.isGo {
+			params["metadata"] = fields{}
+		}
+		if !cluster.IsCertain && annotations == nil {
+			annotations = map[string]string{} // it may have some
+		}
+		s.addPairs(params, pairsAt(labels), "metadata", "labels")
+		s.addPairs(params, annotations, "metadata", "annotations")
+		rows = append(rows, row{params: params, from: Provenance{Assumed: !cluster.IsCertain}})
 	}
 	// The repository need not hold every cluster's Secret, so no match proves nothing.
-	if rows == nil || hasUnknown(selector) {
-		return []row{s.notKnown(at, "the generator's clusters are not known (list them under clusters in .kubevet.yaml)", false)}
+	if rows == nil || len(known) == 0 {
+		others := s.notKnown(at, "the generator's clusters are not known"+remedy, false)
+		others.spare = rows != nil
+		rows = append(rows, others)
 	}
-	if len(withoutEmpty(selector)) == 0 && !slices.ContainsFunc(s.Clusters, func(c Cluster) bool { return c.Server == deploy.LocalServer }) {
-		rows = append(rows, s.clusterRow(Cluster{Name: "in-cluster", Server: deploy.LocalServer}, nil))
-	}
-	return rows
+	return rows, nil
 }
 
-func (s *set) clusterRow(cluster Cluster, metadata fields) row {
-	params := fields{"name": cluster.Name, "nameNormalized": normalize(cluster.Name), "server": cluster.Server, "project": cluster.Project}
-	if metadata != nil {
-		params["metadata"] = metadata
-	}
-	return row{params: s.shaped(params), Provenance: Provenance{Assumed: true}}
+func (c Cluster) params() fields {
+	return fields{"name": c.Name, "nameNormalized": normalize(c.Name), "server": c.Server, "project": c.Project}
 }
 
 // flatList gathers the rows of all clusters into one.
 func flatList(rows []row) []row {
-	if rows[0].Open {
+	if rows[0].from.Open {
 		return []row{unknownRow(false)}
 	}
-	clusters := make([]any, len(rows))
-	for i, r := range rows {
-		clusters[i] = r.params
+	var clusters []any
+	all := row{}
+	for _, one := range slices.DeleteFunc(rows, func(r row) bool { return r.spare }) {
+		clusters = append(clusters, one.params)
+		all = all.with(one, fields{"clusters": clusters})
 	}
-	return []row{{params: fields{"clusters": clusters}, Provenance: Provenance{Assumed: true}}}
+	return []row{all}
 }

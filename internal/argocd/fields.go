@@ -82,17 +82,14 @@ func hasUnknown(value any) bool {
 }
 
 // overlay applies a merge patch: maps merge, null removes, anything else replaces.
-// An Application's spec has no lists that merge, so it serves for strategic patches too.
 func overlay(base, patch fields) fields {
 	merged := make(fields, len(base)+len(patch))
-	if patch["$patch"] != "replace" {
-		maps.Copy(merged, base)
-	}
+	maps.Copy(merged, base)
 	for key, value := range patch {
-		child, isObject := asFields(value)
-		below, wasObject := asFields(merged[key])
+		child, isObject := value.(fields)
+		below, wasObject := merged[key].(fields)
 		switch {
-		case value == nil || key == "$patch" || child["$patch"] == "delete":
+		case value == nil:
 			delete(merged, key)
 		case isObject && wasObject:
 			merged[key] = overlay(below, child)
@@ -157,11 +154,12 @@ func deepCopy(value any, asFloats bool) any {
 }
 
 // flatten gives every scalar as text, under its keys and indexes joined by dots.
+// The typed maps and lists that generators make count as scalars, as they do for Argo CD's selectors.
 func flatten(object fields) fields {
 	flat := fields{}
 	var add func(name string, value any)
 	add = func(name string, value any) {
-		if children, isObject := asFields(value); isObject {
+		if children, isObject := value.(fields); isObject {
 			for key, child := range children {
 				add(name+"."+key, child)
 			}

@@ -61,11 +61,14 @@ func slugify(arguments ...any) (string, error) {
 			return "", errors.New("it takes a length, a boolean and a string")
 		}
 	}
-	slug := strings.Join(strings.FieldsFunc(normalize(text), func(r rune) bool { return r == '-' || r == '.' }), "-")
+	if text = normalize(text); !keepWords {
+		text = text[:max(0, min(length, len(text)))]
+	}
+	slug := strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == '-' || r == '.' }), "-")
 	if length <= 0 || len(slug) <= length {
 		return slug, nil
 	}
-	if boundary := strings.LastIndexByte(slug[:length+1], '-'); keepWords && boundary >= 0 {
+	if boundary := strings.LastIndexByte(slug[:length+1], '-'); boundary >= 0 {
 		return slug[:boundary], nil
 	}
 	return slug[:length], nil

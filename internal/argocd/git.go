@@ -13,10 +13,13 @@ import (
 
 func (s *set) git(spec fields, at manifest.Path) ([]row, error) {
 	directories, files := listAt(spec, "directories"), listAt(spec, "files")
-	if hasUnknown(spec) {
+	if len(directories)+len(files) == 0 {
+		return nil, failure(at, "a git generator needs directories or files")
+	}
+	if hasUnknown(overlay(spec, fields{"values": nil, "template": nil})) {
 		return []row{unknownRow(directories == nil)}, nil
 	}
-	if _, reason := s.elsewhere(textAt(spec, "repoURL"), textAt(spec, "revision")); reason != "" {
+	if _, reason := s.repository.elsewhere(textAt(spec, "repoURL"), textAt(spec, "revision")); reason != "" {
 		return []row{s.notKnown(at, "the git generator reads "+reason, directories == nil)}, nil
 	}
 	s.expansion.ReadsTree = true
@@ -28,6 +31,11 @@ func (s *set) git(spec fields, at manifest.Path) ([]row, error) {
 		}
 		return rows, nil
 	}
+	for i, entry := range files {
+		if pattern := path.Clean(textAt(entry, "path")); path.IsAbs(pattern) || repo.Under(pattern, "..") {
+			return nil, failure(at.Key("files").Index(i).Key("path"), "the pattern %s is absolute or leads outside the repository", pattern)
+		}
+	}
 	for _, name := range chosen(files, s.matchingFiles) {
 		objects, err := s.readParams(name, at.Key("files"))
 		if err != nil {
@@ -36,7 +44,7 @@ func (s *set) git(spec fields, at manifest.Path) ([]row, error) {
 		for _, object := range objects {
 			params := s.shaped(object)
 			maps.Copy(params, s.pathParams(prefix, path.Dir(name), path.Base(name)))
-			rows = append(rows, row{params: params, Provenance: Provenance{Reads: []string{name}}})
+			rows = append(rows, row{params: params, from: Provenance{Reads: []string{name}}})
 		}
 	}
 	return rows, nil
@@ -64,7 +72,7 @@ func (s *set) candidates(pattern string) []string {
 	if i := strings.IndexAny(pattern, `*?[\`); i >= 0 {
 		pattern = pattern[:i]
 	}
-	return slices.Clone(s.filesFrom(pattern))
+	return slices.Clone(s.repository.filesFrom(pattern))
 }
 
 // matchingDirectories matches as path.Match does, and leaves out hidden folders.
@@ -86,16 +94,18 @@ func (s *set) matchingDirectories(pattern string) []string {
 
 // matchingFiles matches as `git ls-files` does: * crosses slashes, and a folder stands for all below it.
 func (s *set) matchingFiles(pattern string) []string {
-	pattern = path.Clean(pattern)
+	if pattern = path.Clean(pattern); pattern == "." {
+		pattern = "*"
+	}
 	matches := matcher(pattern, false)
 	return slices.DeleteFunc(s.candidates(pattern), func(name string) bool { return !repo.Under(name, pattern) && !matches(name) })
 }
 
 // readParams reads a file that holds one map of parameters, or a list of them.
 func (s *set) readParams(name string, at manifest.Path) ([]fields, error) {
-	data, err := s.Tree.ReadFile(name)
+	data, err := s.repository.Tree.ReadFile(name)
 	if err != nil {
-		return nil, &setError{at, err}
+		return nil, &setError{at: at, cause: err}
 	}
 	content, err := parseYAML(data)
 	if err != nil {
@@ -118,7 +128,7 @@ func (s *set) pathParams(prefix, dir, file string) fields {
 		described["filename"], described["filenameNormalized"] = file, normalize(file)
 	}
 	params, segments := fields{"path": described}, strings.Split(dir, "/")
-	if s.isGo {
+	if s.templater.isGo {
 		described["path"], described["segments"] = dir, segments
 	} else {
 		params = flatten(params)
@@ -131,4 +141,12 @@ func (s *set) pathParams(prefix, dir, file string) fields {
 		return s.shaped(fields{prefix: params})
 	}
 	return params
+}
+
+// shaped gives nested parameters in the form that the template mode takes.
+func (s *set) shaped(params fields) fields {
+	if s.templater.isGo {
+		return params
+	}
+	return flatten(params)
 }

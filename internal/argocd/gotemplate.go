@@ -9,17 +9,17 @@ import (
 	"text/template/parse"
 )
 
-func (t *templater) execute(text string, from row) (string, error) {
+func (t *templater) execute(text string, in row) (string, error) {
 	compiled, err := t.compile(text)
 	if err != nil {
 		return "", err
 	}
-	if from.Open && readsUnknown(compiled.Root, from.params, true) {
+	if in.from.Open && readsUnknown(compiled.Root, in.params, true) {
 		return unknown, nil
 	}
 	var output strings.Builder
 	// Rows share their maps, and a template may change them.
-	if err := compiled.Execute(&output, deepCopy(from.params, false)); err != nil {
+	if err := compiled.Execute(&output, deepCopy(in.params, false)); err != nil {
 		return "", fmt.Errorf("the template fails: %s", withoutLocation(err))
 	}
 	return output.String(), nil
@@ -36,7 +36,7 @@ func (t *templater) compile(text string) (*template.Template, error) {
 	}
 	compiled, err := template.New("main").Funcs(functions()).Parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("the template does not parse: %s", withoutLocation(err))
+		return nil, fmt.Errorf("%w: %s", errSyntax, withoutLocation(err))
 	}
 	for _, option := range t.options {
 		if !slices.Contains([]string{"missingkey=default", "missingkey=invalid", "missingkey=zero", "missingkey=error"}, option) {

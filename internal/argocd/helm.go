@@ -2,7 +2,8 @@ package argocd
 
 import (
 	"cmp"
-	"encoding/json"
+	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -13,69 +14,90 @@ import (
 	"github.com/kubevet/kubevet/internal/recipe"
 )
 
-func (s *source) planRemoteChart() bool {
-	if !s.planChart() {
-		return false
+// planChart deploys the chart in dir or, if that is empty, a published one.
+func (s *source) planChart(dir string) {
+	options := cmp.Or(s.spec.Helm, new(helmOptions))
+	if options.Version != "" && options.Version != "v3" {
+		s.fail(finding.BuildFailed, manifest.Keys("helm", "version"), "Argo CD has only the Helm version v3, not %s", options.Version)
+		return
 	}
-	url, name := strings.TrimSuffix(textAt(s.spec, "repoURL"), "/"), textAt(s.spec, "chart")
+	cluster, isValid := s.cluster("helm", options.KubeVersion, options.APIVersions)
+	helm := &recipe.Helm{
+		Dir:                  dir,
+		Release:              cmp.Or(options.ReleaseName, s.app.name()),
+		Namespace:            known(cmp.Or(options.Namespace, s.app.namespace())),
+		SkipCRDs:             options.SkipCRDs,
+		SkipTests:            options.SkipTests,
+		SkipSchemaValidation: options.SkipSchemaValidation,
+		Cluster:              cluster,
+		AsArgoCD:             true,
+	}
+	if dir == "" {
+		helm.Chart = s.spec.publishedChart()
+	}
+	if hasUnknown(helm.Release) {
+		helm.Release, s.shared.LeftOut = "release", "its release name is not known"
+	}
+	if isValid && s.addValues(helm, options) && s.addParameters(helm, options) {
+		s.deploy(dir, recipe.Recipe{Helm: helm})
+	}
+}
+
+func (spec *sourceSpec) publishedChart() recipe.Chart {
+	url, name := strings.TrimSuffix(spec.RepoURL, "/"), spec.Chart
 	if !strings.Contains(url, "://") {
 		url = "oci://" + url
 	} else if last := path.Base(url); strings.HasPrefix(url, "oci://") && (name == "" || name == last) {
 		// With the scheme written, the URL names the chart itself.
 		url, name = strings.TrimSuffix(url, "/"+last), last
 	}
-	s.deployment.Recipe.Helm.Chart = recipe.Chart{Repository: url, Name: name, Version: textAt(s.spec, "targetRevision")}
-	return true
+	return recipe.Chart{Repository: url, Name: name, Version: spec.TargetRevision}
 }
 
-func (s *source) planChart() bool {
-	options, at := fieldsAt(s.spec, "helm"), manifest.Keys("helm")
-	helm := &recipe.Helm{
-		Dir:                  s.deployment.Path,
-		Release:              cmp.Or(textAt(options, "releaseName"), s.name()),
-		Namespace:            cmp.Or(textAt(options, "namespace"), s.namespace()),
-		SkipCRDs:             flagAt(options, "skipCrds"),
-		SkipTests:            flagAt(options, "skipTests"),
-		SkipSchemaValidation: flagAt(options, "skipSchemaValidation"),
-		Cluster:              clusterOf(options),
-	}
-	s.deployment.Recipe.Helm = helm
-	if hasUnknown(helm.Release) {
-		helm.Release, s.deployment.LeftOut = "release", "its release name is not known"
-	}
-	if hasUnknown(helm.Namespace) {
-		helm.Namespace = ""
-	}
-	for i, written := range textsAt(options, "valueFiles") {
-		values, found := s.locate(written, at.Key("valueFiles").Index(i), flagAt(options, "ignoreMissingValueFiles"))
+func (s *source) addValues(helm *recipe.Helm, options *helmOptions) bool {
+	for i, written := range options.ValueFiles {
+		field := manifest.Keys("helm", "valueFiles").Index(i)
+		values, found := s.locate(helm.Dir, written, field)
 		if !found {
 			return false
+		}
+		if values.Optional = options.IgnoreMissingValueFiles; values.File != "" {
+			actual, _, err := s.repository.Tree.Resolve(values.File)
+			if values.Optional && err == nil && !s.repository.isCommitted(actual) {
+				continue
+			}
+			if isExcused := values.Optional && errors.Is(err, fs.ErrNotExist); !isExcused && !s.exists(values.File, field, false) {
+				return false
+			}
 		}
 		helm.Values = append(helm.Values, values)
 	}
-	if object := fieldsAt(options, "valuesObject"); object != nil {
-		inline, _ := json.Marshal(object) // it came from YAML
-		helm.Values = append(helm.Values, recipe.Values{Inline: string(inline)})
-	} else if inline := textAt(options, "values"); inline != "" {
-		helm.Values = append(helm.Values, recipe.Values{Inline: inline})
+	if options.ValuesObject != nil {
+		helm.Values = append(helm.Values, recipe.Values{Inline: string(options.ValuesObject.Raw)})
+	} else if options.Values != "" {
+		helm.Values = append(helm.Values, recipe.Values{Inline: options.Values})
 	}
-	for _, parameter := range listAt(options, "parameters") {
-		value := s.substitute(textAt(parameter, "value"))
+	return true
+}
+
+func (s *source) addParameters(helm *recipe.Helm, options *helmOptions) bool {
+	for _, parameter := range options.Parameters {
+		value := s.substitute(parameter.Value)
 		if hasUnknown(value) {
 			return false
 		}
-		helm.Parameters = append(helm.Parameters, recipe.Parameter{Name: textAt(parameter, "name"), Value: escapeCommas(value), AsString: flagAt(parameter, "forceString")})
+		helm.Parameters = append(helm.Parameters, recipe.Parameter{Name: parameter.Name, Value: escapeCommas(value), AsString: parameter.ForceString})
 	}
-	for i, parameter := range listAt(options, "fileParameters") {
-		field := at.Key("fileParameters").Index(i).Key("path")
-		located, found := s.locate(textAt(parameter, "path"), field, false)
-		if !found {
-			return false
-		}
-		if located.File == "" {
+	for i, parameter := range options.FileParameters {
+		field := manifest.Keys("helm", "fileParameters").Index(i).Key("path")
+		located, found := s.locate(helm.Dir, parameter.Path, field)
+		if found && located.File == "" {
 			return s.fail(finding.NotChecked, field, "the file parameter is not a file of this repository")
 		}
-		helm.Parameters = append(helm.Parameters, recipe.Parameter{Name: textAt(parameter, "name"), File: located.File})
+		if !found || !s.exists(located.File, field, false) {
+			return false
+		}
+		helm.Parameters = append(helm.Parameters, recipe.Parameter{Name: parameter.Name, File: located.File})
 	}
 	return true
 }
@@ -88,34 +110,46 @@ func escapeCommas(value string) string {
 	return strings.NewReplacer(`\,`, `\,`, `,`, `\,`).Replace(value)
 }
 
-// locate finds a values file: in the source that a $ref names, at a URL, in a
-// remote chart, or relative to the source's folder or the repository's root.
-func (s *source) locate(written string, field manifest.Path, optional bool) (values recipe.Values, found bool) {
-	values.Optional = optional
-	first, rest, _ := strings.Cut(written, "/")
-	sources, _ := sourcesOf(s.app.object)
-	referenced := slices.IndexFunc(sources, func(other fields) bool { return other["ref"] != nil && "$"+textAt(other, "ref") == first })
-	name := s.substitute(written)
-	switch {
-	case hasUnknown(name) || referenced >= 0 && hasUnknown(sources[referenced]):
+// locate says where a values file is: in the source that a $ref names, at a URL,
+// in a published chart, or relative to the chart's folder or the repository's root.
+func (s *source) locate(dir, written string, field manifest.Path) (values recipe.Values, found bool) {
+	// In a list of sources a leading $ always starts a ref. In a single source it is a variable.
+	if strings.HasPrefix(written, "$") && s.at[len(s.at)-1].IsIndex {
+		return s.locateInRef(written, field)
+	}
+	switch name := s.substitute(written); {
+	case hasUnknown(name):
 		return values, false
-	case referenced >= 0:
-		if _, reason := s.elsewhere(textAt(sources[referenced], "repoURL"), textAt(sources[referenced], "targetRevision")); reason != "" {
-			return values, s.fail(finding.NotChecked, field, "the values are in %s", reason)
-		}
-		values.File = path.Join(".", s.substitute(rest))
-	case strings.HasPrefix(first, "$") && len(sources) > 1 && !strings.Contains(first, "ARGOCD_"):
-		return values, s.fail(finding.BuildFailed, field, "no source has ref: %s", first[1:])
 	case fetch.IsURL(name):
 		values.URL = name
 	case strings.Contains(name, "://"):
 		return values, s.fail(finding.NotChecked, field, "the values are read by a Helm plugin, and plugins are never run")
-	case s.deployment.Path == "":
+	case dir == "":
 		values.ChartFile = path.Join(".", name)
 	case path.IsAbs(name):
 		values.File = path.Join(".", name)
 	default:
-		values.File = path.Join(s.deployment.Path, name)
+		values.File = path.Join(dir, name)
 	}
-	return values, values.File == "" || optional || s.exists(values.File, field, false)
+	return values, true
+}
+
+func (s *source) locateInRef(written string, field manifest.Path) (values recipe.Values, found bool) {
+	ref, rest, _ := strings.Cut(written[1:], "/")
+	sources, _ := sourcesOf(s.app.object)
+	i := slices.IndexFunc(sources, func(other fields) bool { return ref != "" && textAt(other, "ref") == ref || hasUnknown(other["ref"]) })
+	switch {
+	case i < 0:
+		return values, s.fail(finding.BuildFailed, field, "no source has ref: %s", ref)
+	case len(sources) == 1:
+		return values, s.fail(finding.BuildFailed, field, "a ref counts only where there are several sources")
+	case textAt(sources[i], "chart") != "":
+		return values, s.fail(finding.BuildFailed, field, "the source with ref: %s is a chart, and Argo CD takes no files from one", ref)
+	case hasUnknown(sources[i]) || hasUnknown(s.substitute(rest)):
+		return values, false
+	}
+	if _, reason := s.repository.elsewhere(textAt(sources[i], "repoURL"), textAt(sources[i], "targetRevision")); reason != "" {
+		return values, s.fail(finding.NotChecked, field, "the values are in %s", reason)
+	}
+	return recipe.Values{File: path.Join(".", s.substitute(rest))}, true
 }

@@ -1,73 +1,76 @@
 package argocd
 
 import (
-	"fmt"
+	"cmp"
 	"path"
 	"strconv"
 	"strings"
+
+	"sigs.k8s.io/kustomize/api/pkg/util"
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
 )
 
-func (s *source) planKustomization() bool {
-	options, at := fieldsAt(s.spec, "kustomize"), manifest.Keys("kustomize")
-	overrides := recipe.Overrides{
-		NamePrefix:        textAt(options, "namePrefix"),
-		NameSuffix:        textAt(options, "nameSuffix"),
-		Namespace:         textAt(options, "namespace"),
-		CommonLabels:      s.substituteAll(pairsAt(options, "commonLabels")),
-		CommonAnnotations: pairsAt(options, "commonAnnotations"),
+func (s *source) planKustomization(dir string) {
+	options := cmp.Or(s.spec.Kustomize, new(kustomizeOptions))
+	cluster, isValid := s.cluster("kustomize", options.KubeVersion, options.APIVersions)
+	overrides := recipe.Overrides{NamePrefix: options.NamePrefix, NameSuffix: options.NameSuffix, Namespace: options.Namespace, Patches: options.Patches}
+	if isValid && s.addImagesAndReplicas(&overrides, options) && s.addMetadata(&overrides, options) && s.addComponents(&overrides, options, dir) {
+		s.deploy(dir, recipe.Recipe{Kustomize: &recipe.Kustomize{Dir: dir, Version: options.Version, Overrides: overrides, Cluster: cluster}})
 	}
-	if overrides.CommonLabels != nil {
-		overrides.ForceCommonLabels = flagAt(options, "forceCommonLabels")
-		overrides.LabelWithoutSelector = flagAt(options, "labelWithoutSelector")
-		overrides.LabelIncludeTemplates = flagAt(options, "labelIncludeTemplates")
+}
+
+func (s *source) addImagesAndReplicas(overrides *recipe.Overrides, options *kustomizeOptions) bool {
+	for i, written := range options.Images {
+		image := s.substitute(written)
+		if hasUnknown(image) {
+			return false
+		}
+		if name, _, _ := util.SplitImageName(image); name == image && !strings.Contains(image, "=") {
+			return s.fail(finding.BuildFailed, manifest.Keys("kustomize", "images").Index(i), "the image %q needs a new name, a tag or a digest", image)
+		}
+		overrides.Images = append(overrides.Images, image)
 	}
-	overrides.ForceCommonAnnotations = overrides.CommonAnnotations != nil && flagAt(options, "forceCommonAnnotations")
-	if flagAt(options, "commonAnnotationsEnvsubst") {
+	for i, replica := range options.Replicas {
+		count, err := strconv.ParseInt(replica.Count.String(), 10, 64)
+		if err != nil {
+			return s.fail(finding.BuildFailed, manifest.Keys("kustomize", "replicas").Index(i).Key("count"), "the replica count must be a whole number")
+		}
+		overrides.Replicas = append(overrides.Replicas, recipe.Replica{Name: replica.Name, Count: count})
+	}
+	return true
+}
+
+func (s *source) addMetadata(overrides *recipe.Overrides, options *kustomizeOptions) bool {
+	if len(options.CommonLabels) > 0 {
+		if options.LabelIncludeTemplates && !options.LabelWithoutSelector {
+			return s.fail(finding.BuildFailed, manifest.Keys("kustomize", "labelIncludeTemplates"), "labelIncludeTemplates needs labelWithoutSelector")
+		}
+		overrides.CommonLabels, overrides.ForceCommonLabels = s.substituteAll(options.CommonLabels), options.ForceCommonLabels
+		overrides.LabelWithoutSelector, overrides.LabelIncludeTemplates = options.LabelWithoutSelector, options.LabelIncludeTemplates
+	}
+	if len(options.CommonAnnotations) > 0 {
+		overrides.CommonAnnotations, overrides.ForceCommonAnnotations = options.CommonAnnotations, options.ForceCommonAnnotations
+	}
+	if options.CommonAnnotationsEnvsubst {
 		s.substituteAll(overrides.CommonAnnotations)
 	}
-	for _, image := range textsAt(options, "images") {
-		overrides.Images = append(overrides.Images, s.substitute(image))
-	}
-	for i, replica := range listAt(options, "replicas") {
-		count, err := strconv.ParseInt(fmt.Sprint(fieldsAt(replica)["count"]), 10, 64)
-		if err != nil {
-			return s.fail(finding.BuildFailed, at.Key("replicas").Index(i).Key("count"), "the replica count must be a whole number")
-		}
-		overrides.Replicas = append(overrides.Replicas, recipe.Replica{Name: textAt(replica, "name"), Count: count})
-	}
-	for _, patch := range listAt(options, "patches") {
-		overrides.Patches = append(overrides.Patches, patchOf(patch))
-	}
-	for i, component := range textsAt(options, "components") {
-		dir := path.Join(s.deployment.Path, component)
-		if flagAt(options, "ignoreMissingComponents") && !s.Tree.IsDir(dir) {
+	return !hasUnknown(overrides.CommonLabels) && !hasUnknown(overrides.CommonAnnotations)
+}
+
+func (s *source) addComponents(overrides *recipe.Overrides, options *kustomizeOptions, dir string) bool {
+	for i, component := range options.Components {
+		folder := path.Join(dir, component)
+		if options.IgnoreMissingComponents && !s.repository.Tree.IsDir(folder) {
 			continue
 		}
-		if isRemote := strings.Contains(component, ":") || strings.HasPrefix(component, "github.com/"); !isRemote && !s.exists(dir, at.Key("components").Index(i), true) {
+		isRemote := strings.Contains(component, ":") || strings.HasPrefix(component, "github.com/")
+		if !isRemote && !s.exists(folder, manifest.Keys("kustomize", "components").Index(i), true) {
 			return false
 		}
 		overrides.Components = append(overrides.Components, component)
 	}
-	s.deployment.Recipe.Kustomize = &recipe.Kustomize{Dir: s.deployment.Path, Overrides: overrides, Cluster: clusterOf(options)}
-	return !hasUnknown(overrides.CommonLabels) && !hasUnknown(overrides.CommonAnnotations) && !hasUnknown(strings.Join(overrides.Images, ""))
-}
-
-func patchOf(written any) recipe.Patch {
-	patch := recipe.Patch{Path: textAt(written, "path"), Patch: textAt(written, "patch"), Target: pairsAt(written, "target")}
-	if options := fieldsAt(written, "options"); len(options) > 0 {
-		patch.Options = map[string]bool{}
-		for option, value := range options {
-			patch.Options[option] = flagAt(value)
-		}
-	}
-	return patch
-}
-
-// clusterOf reads the two fields with which a helm or kustomize block overrides what the cluster says.
-func clusterOf(options fields) recipe.Cluster {
-	return recipe.Cluster{KubeVersion: textAt(options, "kubeVersion"), APIVersions: textsAt(options, "apiVersions")}
+	return true
 }

@@ -1,54 +1,63 @@
 // Package argocd works out what Applications and ApplicationSets deploy, by the
 // rules of Argo CD 3.3. It reads the repository but renders and downloads nothing.
 //
-// An ApplicationSet's generators give rows of parameters, its template turns each
-// row into an Application (Expand), and each source of an Application becomes a recipe.
+// It has Argo CD's stages. The ApplicationSet controller turns generators into rows of parameters
+// (generators.go) and each row into an Application (expand.go). The application controller checks the
+// spec (application.go). The repo server picks a tool for each source (source.go), which becomes a recipe here.
+//
 // Resources may be malformed: what has the wrong shape is passed over here and
 // left for validation to report. Everything is safe for concurrent use.
 package argocd
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
-	"github.com/kubevet/kubevet/internal/repo"
 )
 
 // Group is the API group of Argo CD's kinds.
 const Group = "argoproj.io"
 
-// Repository is the checkout, and the clusters that are registered with its Argo CD.
-type Repository struct {
-	Tree *repo.Tree
-	// Files names, in sorted order, every file that git does not ignore.
-	Files    func() []string
-	Self     deploy.Repository
-	Clusters []Cluster
-}
-
-// filesFrom lists the files whose names start with prefix.
-func (r Repository) filesFrom(prefix string) []string {
-	files := r.Files()
-	from, _ := slices.BinarySearch(files, prefix)
-	to, _ := slices.BinarySearch(files, prefix+"\xff")
-	return files[from:to:to]
-}
-
-// planner gathers one plan.
+// planner gathers the plan of one resource.
 type planner struct {
-	Repository
-	resource *manifest.Resource
-	result   deploy.Plan
-	seen     map[string]bool
+	repository Repository
+	resource   *manifest.Resource
+	result     deploy.Plan
+	seen       map[string]bool
 }
 
 // PlanApplication plans an Application.
 func PlanApplication(r *manifest.Resource, repository Repository) deploy.Plan {
-	p := &planner{Repository: repository, resource: r, seen: map[string]bool{}}
+	p := &planner{repository: repository, resource: r, seen: map[string]bool{}}
 	p.planApplication(application{object: r.Object, owner: r})
+	return p.result
+}
+
+// PlanSet plans the Applications that an ApplicationSet was expanded to.
+func PlanSet(r *manifest.Resource, expansion Expansion, repository Repository) deploy.Plan {
+	p := &planner{repository: repository, resource: r, seen: map[string]bool{}}
+	for _, problem := range expansion.Problems {
+		p.report(problem)
+	}
+	for _, one := range expansion.Applications {
+		app := application{object: one.Object, generated: &one}
+		if !one.From.Open {
+			app.owner = manifest.NewResource(fields{"apiVersion": r.APIVersion, "kind": "Application", "spec": one.Object["spec"],
+				"metadata": overlay(fieldsAt(one.Object, "metadata"), fields{"namespace": fieldsAt(r.Object, "metadata")["namespace"]})})
+			if !p.isNew("name " + app.owner.Name) {
+				p.report(app.problem(finding.BuildFailed, manifest.Keys("metadata", "name"), "more than one Application is called %q", app.owner.Name))
+				continue
+			}
+			p.result.Generated = append(p.result.Generated, app.owner)
+		}
+		p.planApplication(app)
+	}
+	isExplained := slices.ContainsFunc(p.result.Problems, func(problem manifest.Problem) bool { return problem.Rule == finding.NotChecked })
+	if len(p.result.Deployments) == 0 && !isExplained {
+		p.report(manifest.Problem{Rule: finding.NotChecked, Path: manifest.Keys("spec", "generators"), Message: "it gives no Application that can be rendered"})
+	}
 	return p.result
 }
 
@@ -66,36 +75,4 @@ func (p *planner) report(problem manifest.Problem) {
 	if p.isNew(problem.Path.String() + problem.Message) {
 		p.result.Problems = append(p.result.Problems, problem)
 	}
-}
-
-// Source is a git repository and a folder in it.
-type Source struct{ URL, Path string }
-
-// Sources lists the sources of an Application, or of an ApplicationSet's template
-// and git generators, whose repository and path are both written out. A path may have wildcards.
-func Sources(r *manifest.Resource) []Source {
-	object := r.Object
-	if r.Is(Group, "ApplicationSet") {
-		object = fieldsAt(object, "spec", "template")
-	}
-	var all []Source
-	sources, _ := sourcesOf(object)
-	for _, source := range sources {
-		all = append(all, Source{textAt(source, "repoURL"), textAt(source, "path")})
-	}
-	return slices.DeleteFunc(append(all, gitSources(fieldsAt(r.Object, "spec"))...), func(one Source) bool {
-		return one.URL == "" || one.Path == "" || strings.Contains(one.URL+one.Path, "{{")
-	})
-}
-
-// gitSources lists what the git generators of a spec, a matrix or a merge read.
-func gitSources(holder fields) []Source {
-	var all []Source
-	for _, generator := range listAt(holder, "generators") {
-		for _, entry := range slices.Concat(listAt(generator, "git", "directories"), listAt(generator, "git", "files")) {
-			all = append(all, Source{textAt(generator, "git", "repoURL"), textAt(entry, "path")})
-		}
-		all = slices.Concat(all, gitSources(fieldsAt(generator, "matrix")), gitSources(fieldsAt(generator, "merge")))
-	}
-	return all
 }

@@ -18,7 +18,7 @@ const goMode = "goTemplate: true, goTemplateOptions: [missingkey=error], "
 
 // setSpec gives an ApplicationSet's generators and a template with this name and source path.
 func setSpec(generators, name, path string) string {
-	return fmt.Sprintf("generators: [%s], template: {metadata: {name: %q}, spec: {project: p, source: {repoURL: here, path: %q}}}", generators, name, path)
+	return fmt.Sprintf("generators: [%s], template: {metadata: {name: %q}, spec: {project: p, destination: {name: in-cluster}, source: {repoURL: here, path: %q}}}", generators, name, path)
 }
 
 func withClusters(t testing.TB) argocd.Repository {
@@ -50,15 +50,16 @@ func TestGeneratedNames(t *testing.T) {
 		{"", "{git: {repoURL: here, pathParamPrefix: p, values: {v: '{{p.path.basename}}'}, directories: [{path: '*/*'}, {path: '[cp]*/*', exclude: true}]}}", "{{values.v}}", "My_DB web"},
 		{"", configs, "{{cluster.name}}:{{cluster.size}}:{{path.filename}}", "dev:3:config.json p1:5:config.json p2:7:config.json"},
 		{goMode, configs, "{{.cluster.name}}:{{eq .cluster.size 5.0}}:{{.path.basename}}", "dev:false:dev p1:true:prod p2:false:prod"},
-		{"", "{clusters: {}}", "{{nameNormalized}}", "prod-1 dev in-cluster"},
+		{goMode, "{matrix: {generators: [" + twoLetters + ", {list: {elements: [{m: a}, {m: c}]}, selector: {matchExpressions: [{key: m, operator: NotIn, values: ['{{.l}}', c]}]}}]}}", "{{.l}}{{.m}}", "aa ba"},
+		{"", "{clusters: {}}", "{{nameNormalized}}", "in-cluster prod-1 dev"},
 		{"", "{clusters: {selector: {matchLabels: {env: prod}}, values: {v: '{{metadata.labels.env}}'}}}", "{{values.v}}@{{server}}", "prod@https://prod.example.com"},
 		{goMode, "{clusters: {selector: {matchExpressions: [{key: env, operator: NotIn, values: [prod]}]}}}", `{{.name}}[{{index .metadata.labels "none"}}]`, "dev[]"},
-		{goMode, "{clusters: {flatList: true}}", "{{range .clusters}}{{.name}},{{end}}", "Prod_1,dev,in-cluster,"},
+		{goMode, "{clusters: {flatList: true}}", "{{range .clusters}}{{.name}},{{end}}", "in-cluster,Prod_1,dev,"},
 		{"", "{matrix: {generators: [" + twoLetters + ", " + appFolders + "]}, selector: {matchLabels: {path: apps/web}}}", "{{l}}-{{path.basename}}", "a-web b-web"},
 		{goMode, "{matrix: {generators: [{git: {repoURL: here, files: [{path: clusters/dev/config.json}]}}, {list: {elementsYaml: '[{{range .apps}}{app: {{.}}, cluster: {name: lost}}{{end}}]'}}]}}", "{{.cluster.name}}-{{.app}}", "dev-web"},
 		{"", "{matrix: {generators: [{list: {elements: [{e: dev}]}}, {clusters: {selector: {matchLabels: {env: '{{e}}'}}, values: {v: '{{e}}+{{name}}'}}}]}}", "{{values.v}}", "dev+dev"},
-		{"", "{merge: {mergeKeys: [name], generators: [{clusters: {values: {v: x}}}, {list: {elements: [{name: dev, values.v: z}, {name: none}]}}]}}", "{{name}}={{values.v}}", "Prod_1=x dev=z in-cluster=x"},
-		{goMode, "{merge: {mergeKeys: [name], generators: [{clusters: {values: {v: x, w: w}}}, {list: {elements: [{name: dev, values: {v: z}}]}}]}}", "{{.name}}={{.values.v}}{{.values.w}}", "Prod_1=xw dev=zw in-cluster=xw"},
+		{"", "{merge: {mergeKeys: [name], generators: [{clusters: {values: {v: x}}}, {list: {elements: [{name: dev, values.v: z}, {name: none}]}}]}}", "{{name}}={{values.v}}", "in-cluster=x Prod_1=x dev=z"},
+		{goMode, "{merge: {mergeKeys: [name], generators: [{clusters: {values: {v: x, w: w}}}, {clusters: {selector: {matchLabels: {env: dev}}, values: {v: z}}}]}}", "{{.name}}={{.values.v}}{{.values.w}}", "in-cluster=xw Prod_1=xw dev=zw"},
 		{"", "{list: {elements: [{l: a}], template: {metadata: {name: 'own-{{l}}'}, spec: {project: '', destination: {}}}}}", "unused", "own-a"},
 		{"goTemplate: true, ", "{list: {elements: [{l: a}]}}", `{{.none}}|{{default "d" .none}}|{{if not .none}}{{$x := .l}}{{$x | upper}}{{end}}`, "<no value>|d|A"},
 		{goMode, "{list: {elements: [{l: a}]}}", `{{define "x"}}<{{.}}>{{end}}{{template "x" $.l}}{{range $i := until 2}}{{$i}}{{end}}{{(fromYaml "k: v").k}}{{printf "%03d" 7}}{{toYaml .}}`, "<a>01v007l: a"},
@@ -80,41 +81,51 @@ func TestGeneratedNames(t *testing.T) {
 
 func TestPlansOfSets(t *testing.T) {
 	const notKnown = "notice not-checked spec.generators[0]"
-	const overridden = "{merge: {mergeKeys: [name], generators: [{clusters: {values: {dir: extra}}}, {list: {elements: [{name: a, values.dir: apps/web}, {name: b, values.dir: none}]}}]}}"
+	const overridden = "{merge: {mergeKeys: [name], generators: [{clusters: {selector: {matchLabels: {env: prod}}, values: {dir: extra}}}, {list: {elements: [{name: a, values.dir: apps/web}, {name: b, values.dir: none}]}}]}}"
 	for name, c := range map[string]struct {
 		spec string
 		want []string
 	}{
 		"each Application is a deployment": {setSpec(twoLetters, "{{l}}", "extra"), []string{"a {kustomize:{dir:extra}}", "b {kustomize:{dir:extra}}"}},
 		"files that gave parameters":       {setSpec("{git: {repoURL: here, files: [{path: clusters/dev/*}]}}", "x", "apps/{{apps.0}}"), []string{"x {kustomize:{dir:apps/web}} reads clusters/dev/config.json"}},
-		"template patch": {goMode + `templatePatch: '{spec: {project: q, source: {path: "apps/{{.l}}"}}}', ` + setSpec("{list: {elements: [{l: web}, {l: none}]}}", "{{.l}}", "extra"),
-			[]string{"web {kustomize:{dir:apps/web}}", "warning missing-path spec.templatePatch: the folder apps/none"}},
+		"template patch": {goMode + `templatePatch: 'spec: {project: q, source: {path: "apps/{{.l}}"}}', ` + setSpec("{list: {elements: [{l: web}, {l: none}]}}", "{{.l}}", "extra"),
+			[]string{"web {kustomize:{dir:apps/web}}", "error missing-path spec.templatePatch: the folder apps/none"}},
 		"literal path is absent": {setSpec("{clusters: {}}", "{{name}}", "none"), []string{notKnown, "error missing-path spec.template.spec.source.path"}},
 		"nothing generated":      {setSpec("{list: {elements: []}}", "x", "extra"), []string{"notice not-checked spec.generators: it gives no Application"}},
 
-		"source needs no cluster":     {goMode + setSpec("{clusters: {values: {dir: web}}}", "x-{{.name}}", "apps/{{.values.dir}}"), []string{"* {kustomize:{dir:apps/web}}", notKnown}},
-		"source needs the cluster":    {setSpec("{clusters: {}}", "x", "apps/{{name}}"), []string{notKnown}},
-		"branch needs the cluster":    {goMode + setSpec("{clusters: {}}", "x", `{{if eq .name "a"}}none{{else}}extra{{end}}`), []string{notKnown}},
-		"function sees all of it":     {goMode + setSpec("{clusters: {}}", "x", `{{dig "name" "extra" .}}`), []string{notKnown}},
-		"value needs the cluster":     {goMode + setSpec("{clusters: {values: {dir: '{{.name}}'}}}", "x", `{{.values.dir | default "extra"}}`), []string{notKnown}},
-		"patch needs the cluster":     {goMode + "templatePatch: '{{.name}}', " + setSpec("{clusters: {}}", "x", "extra"), []string{notKnown}},
-		"release needs the cluster":   {setSpec("{clusters: {}}", "x-{{name}}", "chart"), []string{"x-* {helm:{dir:chart,release:release}} partial", notKnown}},
-		"list names unknown clusters": {setSpec(overridden, "{{name}}", "{{values.dir}}"), []string{"a {kustomize:{dir:apps/web}}", notKnown, "generated warning missing-path"}},
-		"unknown clusters by folders": {setSpec("{matrix: {generators: [{clusters: {}}, "+appFolders+"]}}", "{{name}}", "{{path}}"), []string{"* {kustomize:{dir:apps/My_DB}}", "* {kustomize:{dir:apps/web}}", notKnown}},
-		"a plugin may override":       {setSpec("{merge: {mergeKeys: [l], generators: [{list: {elements: [{l: a, dir: extra}]}}, {plugin: {}}]}}", "x", "{{dir}}"), []string{notKnown}},
-		"another repository":          {setSpec("{git: {repoURL: there, directories: [{path: apps/*}]}}", "x", "{{path}}"), []string{notKnown + ".git: the git generator reads another repository"}},
-		"pull requests":               {setSpec("{pullRequest: {}}", "x", "{{branch}}"), []string{notKnown + ".pullRequest: the pullRequest generator asks a live service"}},
+		"the local cluster is always there": {setSpec("{clusters: {}}", "x-{{name}}", "chart"), []string{"x-in-cluster {helm:{dir:chart,release:x-in-cluster}}", notKnown}},
+		"the local cluster may lack a path": {setSpec("{clusters: {}}", "x", "apps/{{name}}"), []string{notKnown, "generated warning missing-path"}},
+		"source needs no cluster":           {goMode + setSpec("{clusters: {selector: {matchLabels: {env: prod}}, values: {dir: web}}}", "x-{{.name}}", "apps/{{.values.dir}}"), []string{"* {kustomize:{dir:apps/web}}", notKnown}},
+		"source needs the cluster":          {setSpec("{clusters: {selector: {matchLabels: {env: prod}}}}", "x", "apps/{{name}}"), []string{notKnown}},
+		"branch needs the cluster":          {goMode + setSpec("{clusters: {selector: {matchLabels: {env: prod}}}}", "x", `{{if eq .name "a"}}none{{else}}extra{{end}}`), []string{notKnown}},
+		"function sees all of it":           {goMode + setSpec("{clusters: {selector: {matchLabels: {env: prod}}}}", "x", `{{dig "name" "extra" .}}`), []string{notKnown}},
+		"value needs the cluster":           {goMode + setSpec("{clusters: {selector: {matchLabels: {env: prod}}, values: {dir: '{{.name}}'}}}", "x", `{{.values.dir | default "extra"}}`), []string{notKnown}},
+		"patch needs the cluster":           {goMode + "templatePatch: '{{.name}}', " + setSpec("{clusters: {selector: {matchLabels: {env: prod}}}}", "x", "extra"), []string{notKnown}},
+		"release needs the cluster":         {setSpec("{clusters: {selector: {matchLabels: {env: prod}}}}", "x-{{name}}", "chart"), []string{"x-* {helm:{dir:chart,release:release}} partial", notKnown}},
+		"list names unknown clusters":       {setSpec(overridden, "{{name}}", "{{values.dir}}"), []string{"a {kustomize:{dir:apps/web}}", notKnown, "generated warning missing-path"}},
+		"unknown clusters by folders":       {setSpec("{matrix: {generators: [{clusters: {selector: {matchLabels: {env: prod}}}}, "+appFolders+"]}}", "{{name}}", "{{path}}"), []string{"* {kustomize:{dir:apps/My_DB}}", "* {kustomize:{dir:apps/web}}", notKnown}},
+		"a plugin may override":             {setSpec("{merge: {mergeKeys: [l], generators: [{list: {elements: [{l: a, dir: extra}]}}, {plugin: {}}]}}", "x", "{{dir}}"), []string{notKnown}},
+		"another repository":                {setSpec("{git: {repoURL: there, directories: [{path: apps/*}]}}", "x", "{{path}}"), []string{notKnown + ".git: the git generator reads another repository"}},
+		"pull requests":                     {setSpec("{pullRequest: {}}", "x", "{{branch}}"), []string{notKnown + ".pullRequest: the pullRequest generator asks a live service"}},
 
-		"equal names":     {setSpec(twoLetters, "x", "extra"), []string{"x {", `error build-failed spec.template.metadata.name: more than one Application is called "x"`}},
-		"missing key":     {goMode + setSpec(twoLetters, "{{.l}}", "{{.dir}}"), []string{`error build-failed spec.template.spec.source.path: the template fails: at <.dir>: map has no entry for key "dir"`}},
-		"environment":     {goMode + setSpec(twoLetters, `{{env "HOME"}}`, "extra"), []string{`error build-failed spec.template.metadata.name: the template does not parse: function "env" not defined`}},
-		"unknown option":  {"goTemplate: true, goTemplateOptions: [strict], " + setSpec(twoLetters, "{{.l}}", "extra"), []string{"error build-failed spec.template.metadata.name: goTemplateOptions"}},
-		"unquoted number": {setSpec("{list: {elements: [{l: 1}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].list.elements[0].l: l must be a string"}},
-		"too many rows":   {setSpec("{matrix: {generators: ["+hundreds("a")+", "+hundreds("b")+"]}}", "x", "extra"), []string{"error limit spec.generators[0].matrix"}},
-		"matrix of one":   {setSpec("{matrix: {generators: ["+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].matrix.generators: a matrix needs exactly two"}},
-		"matrix clash":    {setSpec("{matrix: {generators: ["+twoLetters+", "+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].matrix.generators: both generators set l"}},
-		"merge key twice": {setSpec("{merge: {mergeKeys: [k], generators: ["+twoLetters+", "+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].merge.generators[0]: two of"}},
-		"broken file":     {setSpec("{git: {repoURL: here, files: [{path: '*.other'}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].git.files: clusters/europe/retired/broken.other is not valid"}},
+		"equal names":             {setSpec(twoLetters, "x", "extra"), []string{"x {", `error build-failed spec.template.metadata.name: more than one Application is called "x"`}},
+		"missing key":             {goMode + setSpec(twoLetters, "{{.l}}", "{{.dir}}"), []string{`error build-failed spec.template.spec.source.path: the template fails: at <.dir>: map has no entry for key "dir"`}},
+		"environment":             {goMode + setSpec(twoLetters, `{{env "HOME"}}`, "extra"), []string{`error build-failed spec.template.metadata.name: the template does not parse: function "env" not defined`}},
+		"unknown option":          {"goTemplate: true, goTemplateOptions: [strict], " + setSpec(twoLetters, "{{.l}}", "extra"), []string{"error build-failed spec.template.metadata.name: goTemplateOptions"}},
+		"unquoted number":         {setSpec("{list: {elements: [{l: 1}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].list.elements[0].l: l must be a string"}},
+		"too many rows":           {setSpec("{matrix: {generators: ["+hundreds("a")+", "+hundreds("b")+"]}}", "x", "extra"), []string{"error limit spec.generators[0].matrix"}},
+		"open tag":                {setSpec(twoLetters, "{{l}}-{{", "extra"), []string{"error build-failed spec.template.metadata.name: the template does not parse"}},
+		"values as text":          {setSpec("{list: {elements: [{values: a}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].list.elements[0].values"}},
+		"bad operator":            {setSpec("{list: {}, selector: {matchExpressions: [{key: l, operator: Is}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].selector"}},
+		"git of nothing":          {setSpec("{git: {repoURL: here}}", "x", "extra"), []string{"error build-failed spec.generators[0].git: a git generator needs"}},
+		"absolute pattern":        {setSpec("{git: {repoURL: here, files: [{path: /a}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].git.files[0].path"}},
+		"two kinds in a child":    {setSpec("{matrix: {generators: [{list: {}, clusters: {}}, {list: {}}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].matrix.generators[0].clusters"}},
+		"nested twice":            {setSpec("{matrix: {generators: [{matrix: {generators: [{merge: {}}, {}]}}, {}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].matrix.generators[0].matrix.generators[0]: a matrix or a merge may"}},
+		"patch of the wrong type": {"templatePatch: 'spec: {syncPolicy: {automated: {prune: a}}}', " + setSpec(twoLetters, "{{l}}", "extra"), []string{"error build-failed spec.templatePatch: the templatePatch does not fit"}},
+		"matrix of one":           {setSpec("{matrix: {generators: ["+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].matrix.generators: a matrix needs exactly two"}},
+		"matrix clash":            {setSpec("{matrix: {generators: ["+twoLetters+", "+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].matrix.generators: both generators set l"}},
+		"merge key twice":         {setSpec("{merge: {mergeKeys: [k], generators: ["+twoLetters+", "+twoLetters+"]}}", "x", "extra"), []string{"error build-failed spec.generators[0].merge.generators[0]: two of"}},
+		"broken file":             {setSpec("{git: {repoURL: here, files: [{path: '*.other'}]}}", "x", "extra"), []string{"error build-failed spec.generators[0].git.files: clusters/europe/retired/broken.other is not valid"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if strings.HasPrefix(c.want[0], "error") {
@@ -154,7 +165,7 @@ func garble(random *rand.Rand, value any) any {
 func TestMalformedSetsGiveASteadyPlanAndStayUnchanged(t *testing.T) {
 	const generators = `generators: [{matrix: {generators: [` + configs + `, {merge: {mergeKeys: [name], generators: [{clusters: {values: {v: x}}},
 		{list: {elements: [{name: dev, values: {v: z}}]}}, {scmProvider: {values: {v: w}}}]}}]}}, {clusters: {flatList: true}}, ` + appFolders + `],
-		templatePatch: '{metadata: {labels: {a: b}}}',
+		templatePatch: 'metadata: {labels: {a: b}}',
 		template: {metadata: {name: '{{ $_ := set . "a" "b" }}{{.name}}'}, spec: {sources: [{repoURL: here, ref: v}, {repoURL: here, path: plain, directory: {include: '{a,b}*'}},
 		{repoURL: here, path: extra, kustomize: {replicas: [{count: 1}], patches: [{options: {a: true}}]}},
 		{repoURL: here, path: chart, helm: {valueFiles: [$v/chart/prod.yaml], parameters: [{name: a}]}}]}}`

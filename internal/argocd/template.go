@@ -1,7 +1,9 @@
 package argocd
 
 import (
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -21,35 +23,30 @@ func newTemplater(spec fields) *templater {
 	return &templater{compiled: map[string]*template.Template{}, isGo: flagAt(spec, "goTemplate"), options: textsAt(spec, "goTemplateOptions")}
 }
 
-// below places an error that is relative to some value within the resource.
-func (e *setError) below(at manifest.Path) *setError {
-	return &setError{slices.Concat(at, e.at), e.error}
-}
-
-// expandFields expands every key and string in an object. An error's path starts at the object.
-func (t *templater) expandFields(object fields, from row) (fields, *setError) {
-	if len(from.params) == 0 && !from.Open {
+// expandFields expands every key and string in an object, and drops its nulls. An error's path starts at the object.
+func (t *templater) expandFields(object fields, in row) (fields, *setError) {
+	if len(in.params) == 0 && !in.from.Open {
 		return object, nil
 	}
-	expanded, _, err := t.expand(object, from)
+	expanded, _, err := t.expand(object, in)
 	return fieldsAt(expanded), err
 }
 
 // expand copies only the maps and lists that change.
-func (t *templater) expand(value any, from row) (result any, changed bool, failed *setError) {
+func (t *templater) expand(value any, in row) (result any, changed bool, failed *setError) {
 	switch typed := value.(type) {
 	case string:
 		if !strings.Contains(typed, "{{") {
 			return value, false, nil
 		}
-		text, err := t.expandText(typed, from)
+		text, err := t.expandText(typed, in)
 		if err != nil {
-			return nil, false, &setError{nil, err}
+			return nil, false, &setError{cause: err, from: in.from}
 		}
 		return text, true, nil
 	case []any:
 		for i, item := range typed {
-			expanded, differs, err := t.expand(item, from)
+			expanded, differs, err := t.expand(item, in)
 			if err != nil {
 				return nil, false, err.below(manifest.Path{}.Index(i))
 			}
@@ -62,19 +59,20 @@ func (t *templater) expand(value any, from row) (result any, changed bool, faile
 		}
 		return typed, changed, nil
 	case fields:
-		return t.expandEntries(typed, from)
+		return t.expandEntries(typed, in)
 	}
 	return value, false, nil
 }
 
-func (t *templater) expandEntries(object fields, from row) (result fields, changed bool, failed *setError) {
+func (t *templater) expandEntries(object fields, in row) (result fields, changed bool, failed *setError) {
 	result = object
 	for key, child := range object {
-		expanded, differs, err := t.expand(child, from)
+		expanded, differs, err := t.expand(child, in)
 		newKey := key
-		if err == nil && strings.Contains(key, "{{") {
+		differs = differs || child == nil
+		if err == nil && child != nil && strings.Contains(key, "{{") {
 			var text any
-			text, differs, err = t.expand(key, from)
+			text, differs, err = t.expand(key, in)
 			newKey = textAt(text)
 		}
 		// Of several faults, report the same one on every run.
@@ -86,27 +84,35 @@ func (t *templater) expandEntries(object fields, from row) (result fields, chang
 				result, changed = maps.Clone(object), true
 			}
 			delete(result, key)
-			result[newKey] = expanded
+			if child != nil {
+				result[newKey] = expanded
+			}
 		}
 	}
 	return result, changed, failed
 }
 
-func (t *templater) expandText(text string, from row) (string, error) {
+func (t *templater) expandText(text string, in row) (string, error) {
 	if t.isGo {
-		return t.execute(text, from)
+		return t.execute(text, in)
+	}
+	if !hasTag.MatchString(text) {
+		return text, nil
 	}
 	var expanded strings.Builder
 	for {
 		before, rest, opens := strings.Cut(text, "{{")
 		tag, after, closes := strings.Cut(rest, "}}")
-		if !opens || !closes {
+		if !opens {
 			return expanded.String() + text, nil
 		}
-		value, isSet := from.params[strings.TrimSpace(tag)].(string)
+		if !closes {
+			return "", fmt.Errorf("%w: a {{ is never closed", errSyntax)
+		}
+		value, isSet := in.params[strings.TrimSpace(tag)].(string)
 		switch {
 		case isSet:
-		case from.Open && isParameterName(strings.TrimSpace(tag)):
+		case in.from.Open && isParameterName(strings.TrimSpace(tag)):
 			value = unknown
 		default:
 			value = "{{" + tag + "}}"
@@ -121,3 +127,6 @@ func (t *templater) expandText(text string, from row) (string, error) {
 func isParameterName(tag string) bool {
 	return tag != "" && !strings.ContainsAny(tag, " $(") && tag[0] != '.'
 }
+
+// hasTag is the test by which Argo CD takes text for a plain template: both pairs of braces on one line.
+var hasTag = regexp.MustCompile(`\{\{.*\}\}`)

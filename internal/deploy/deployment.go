@@ -74,10 +74,12 @@ type Plan struct {
 	// Missing holds absent paths, each in its Clue, that were made for a cluster or
 	// another item which may not exist. One matters only if a change removed the path.
 	Missing []manifest.Problem
+	// PassedOver names the files of a deployed folder that its patterns leave out.
+	PassedOver []string
 }
 
-// IsBuilt reports whether kustomize or Helm makes the resources.
-func (d *Deployment) IsBuilt() bool { return d.Recipe.Kustomize != nil || d.Recipe.Helm != nil }
+// IsBuilt reports whether kustomize, Helm or Jsonnet makes the resources.
+func (d *Deployment) IsBuilt() bool { return d.Recipe.Tool() != "files" }
 
 // IsLoose reports whether the deployment is plain manifests that nothing deploys.
 func (d *Deployment) IsLoose() bool { return !d.IsBuilt() && d.Origin == nil }

@@ -7,6 +7,7 @@ package discover
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -39,7 +40,7 @@ type Snapshot struct {
 	Deployments, Selected []*deploy.Deployment
 	// Links holds each deployment's Applications, ApplicationSets and Flux resources.
 	Links map[*deploy.Deployment][]Link
-	// Gaps names, each in its File, what belongs to no deployment and is not checked.
+	// Gaps names, each in its File, what belongs to no deployment and is not checked, or is at fault.
 	Gaps []manifest.Problem
 	// Notes says what had to be guessed.
 	Notes []string
@@ -82,7 +83,10 @@ func (s *Snapshot) discover(renderer *render.Renderer, options Options) {
 	roots, gaps := readLayout(index, options).roots()
 	s.Deployments = slices.DeleteFunc(s.follow(renderer, options, roots), func(d *deploy.Deployment) bool { return repo.MatchesAny(options.Exclude, location(d)) })
 	s.settleClusters()
+	s.markPassedOver()
 	s.name()
+	s.checkBuildOptions(renderer)
+	gaps = append(gaps, s.outsideLinks(index)...)
 	s.Selected = slices.DeleteFunc(s.within(index), func(d *deploy.Deployment) bool { return !options.admits(location(d)) })
 	isRead := map[string]bool{}
 	for _, d := range s.Selected {
@@ -94,6 +98,19 @@ func (s *Snapshot) discover(renderer *render.Renderer, options Options) {
 	}
 	s.Gaps = slices.DeleteFunc(gaps, func(gap manifest.Problem) bool {
 		return isRead[gap.File] || !options.admits(gap.File) || !index.IsNamed(gap.File)
+	})
+}
+
+// outsideLinks reports the links for which Argo CD refuses the repository, if it deploys from it. One that is a loose file reports itself.
+func (s *Snapshot) outsideLinks(index *inputs.Index) []manifest.Problem {
+	if !slices.ContainsFunc(s.Deployments, func(d *deploy.Deployment) bool {
+		return d.Origin != nil && d.Origin.Tool == deploy.ArgoCD && d.Path != ""
+	}) {
+		return nil
+	}
+	return slices.DeleteFunc(argocd.Repository{Tree: index.Tree, Files: index.Files}.OutsideLinks(), func(link manifest.Problem) bool {
+		_, _, err := index.Tree.Resolve(link.File)
+		return errors.Is(err, repo.ErrOutside) && slices.ContainsFunc(s.Deployments, func(d *deploy.Deployment) bool { return d.Path == link.File })
 	})
 }
 

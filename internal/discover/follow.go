@@ -29,8 +29,10 @@ type follower struct {
 	argo     argocd.Repository
 	flux     flux.Repository
 	// known gives the one deployment for all the resources that ask for the same thing.
-	known     map[string]*deploy.Deployment
-	recursive int
+	known map[string]*deploy.Deployment
+	// registrations holds the Secret of each cluster that one registers, by its name.
+	registrations map[string]*deploy.Object
+	recursive     int
 }
 
 // follow is the one loop: render, find what deploys more, and go on with that. It fills in the links.
@@ -50,9 +52,12 @@ func (s *Snapshot) follow(renderer *render.Renderer, options Options, roots []*d
 			f = s.newFollower(renderer, options, objects)
 		}
 		for _, object := range objects {
-			f.learn(object.Resource)
+			f.learn(object)
 		}
 		for _, link := range parallel.MapN(renderer.Width(), objects, f.plan) {
+			if link.Object.Deployment.Policy.IsPatchedLater { // a patch may complete it
+				link.Problems = slices.DeleteFunc(link.Problems, func(problem manifest.Problem) bool { return problem.Rule == finding.InvalidApplication })
+			}
 			if f.adopt(&link); len(link.Deployments)+len(link.Problems)+len(link.Generated)+len(link.Missing) > 0 {
 				s.Links[link.Object.Deployment] = append(s.Links[link.Object.Deployment], link)
 			}
@@ -87,11 +92,26 @@ func isApplication(r *manifest.Resource) bool {
 	return r.Is(argocd.Group, "Application") || r.Is(argocd.Group, "ApplicationSet")
 }
 
-func (f *follower) learn(r *manifest.Resource) {
-	f.flux.Learn(r)
-	if cluster, ok := argocd.ClusterFromSecret(r); ok && !slices.ContainsFunc(f.argo.Clusters, func(known argocd.Cluster) bool { return known.Name == cluster.Name }) {
-		f.argo.Clusters = append(f.argo.Clusters, cluster)
+func (f *follower) learn(object *deploy.Object) {
+	f.flux.Learn(object.Resource)
+	if cluster, ok := argocd.ClusterFromSecret(object.Resource); ok && !slices.ContainsFunc(f.argo.Clusters, func(known argocd.Cluster) bool { return known.Name == cluster.Name }) {
+		f.argo.Clusters, f.registrations[cluster.Name] = append(f.argo.Clusters, cluster), object
 	}
+}
+
+// clustersFor marks the clusters whose Secrets are sure to stand beside an ApplicationSet.
+func (f *follower) clustersFor(set *deploy.Object) []argocd.Cluster {
+	clusters := slices.Clone(f.argo.Clusters)
+	for i, cluster := range clusters {
+		if secret := f.registrations[cluster.Name]; secret != nil {
+			a, b := secret.Deployment, set.Deployment
+			clusters[i].IsCertain = !a.IsFragment && (a == b || a.Cluster.Is(b.Cluster) || a.IsLoose() && b.IsLoose())
+			if a.Origin != nil && cluster.Annotations == nil {
+				clusters[i].Annotations = map[string]string{"argocd.argoproj.io/tracking-id": a.Origin.Name}
+			}
+		}
+	}
+	return clusters
 }
 
 func (f *follower) plan(object *deploy.Object) Link {
@@ -99,7 +119,7 @@ func (f *follower) plan(object *deploy.Object) Link {
 	case r.Is(argocd.Group, "Application"):
 		return Link{object, argocd.PlanApplication(r, f.argo)}
 	case r.Is(argocd.Group, "ApplicationSet"):
-		return Link{object, argocd.PlanSet(r, f.renderer.Expand(r, f.argo.Self, f.argo.Clusters), f.argo)}
+		return Link{object, argocd.PlanSet(r, f.renderer.Expand(r, f.argo.Self, f.clustersFor(object)), f.argo)}
 	}
 	return Link{object, flux.Plan(object, f.flux)}
 }

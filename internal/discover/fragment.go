@@ -32,6 +32,24 @@ func (l *layout) looseFile(name string) *deploy.Deployment {
 	return d
 }
 
+// markPassedOver makes fragments of the loose files that an Application leaves out of its folder.
+// One that deploys others is not among them, as a bootstrap often leaves itself out.
+func (s *Snapshot) markPassedOver() {
+	isPassedOver := map[string]bool{}
+	for _, d := range s.Deployments {
+		for _, link := range s.Links[d] {
+			for _, name := range link.PassedOver {
+				isPassedOver[name] = true
+			}
+		}
+	}
+	for _, d := range s.Deployments {
+		if d.IsLoose() && isPassedOver[d.Path] && len(s.Links[d]) == 0 {
+			d.IsFragment, d.Why = true, "a file that an Application's include or exclude leaves out"
+		}
+	}
+}
+
 // isBesideKustomization reports whether a file lies where a kustomization keeps its patches:
 // in its folder, in one named for them or, unless that is the whole repository, one folder down.
 func (l *layout) isBesideKustomization(name string) bool {

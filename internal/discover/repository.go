@@ -33,7 +33,8 @@ func (s *Snapshot) newFollower(renderer *render.Renderer, options Options, objec
 			paths[id][fixedPart(source.Path)] = true
 		}
 	}
-	f := &follower{renderer: renderer, known: map[string]*deploy.Deployment{}, flux: flux.Repository{Tree: index.Tree, Self: self, URLs: map[string]string{}}}
+	f := &follower{renderer: renderer, known: map[string]*deploy.Deployment{}, registrations: map[string]*deploy.Object{},
+		flux: flux.Repository{Tree: index.Tree, Self: self, URLs: map[string]string{}}}
 	if id := inferURL(index.Tree, paths, self); id != "" {
 		self.IDs = append(slices.Clip(self.IDs), id)
 		s.Notes = append(s.Notes, fmt.Sprintf("Took %s for this repository, since the paths that Applications name in it are here; repo-url settles that.", spelling[id]))

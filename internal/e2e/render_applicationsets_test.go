@@ -34,7 +34,7 @@ func setResults() map[string]setResult {
 		"design-doc/git-files-discovery":           leftOut(elsewhere),
 		"design-doc/git-files-literal":             leftOut(elsewhere),
 		"design-doc/list":                          leftOut(elsewhere),
-		"design-doc/proposal/filters":              leftOut(clusters, elsewhere),
+		"design-doc/proposal/filters":              {[]string{"guestbook"}, []string{clusters, elsewhere}},
 		"design-doc/template-override":             leftOut(elsewhere),
 		// It gives .path, a map, as the path. Its twin is right.
 		"git-generator-directory/excludes/git-directories-exclude-example":              leftOut(noApplication),
@@ -48,7 +48,7 @@ func setResults() map[string]setResult {
 		// No generator gives the path that the template uses.
 		"matrix/list-and-list": leftOut(noApplication),
 		// There is no union generator.
-		"matrix/matrix-and-union-in-matrix":                  leftOut("no known kind"),
+		"matrix/matrix-and-union-in-matrix":                  leftOut(noApplication),
 		"merge/merge-clusters-and-list":                      leftOut(clusters),
 		"merge/merge-two-matrixes":                           leftOut(clusters, elsewhere),
 		"pull-request-generator/pull-request-example":        leftOut("pullRequest"),

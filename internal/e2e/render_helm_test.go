@@ -21,7 +21,7 @@ const renderApplication = `apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata: {name: release}
 spec:
-  destination: {namespace: apps}
+  destination: {name: in-cluster, namespace: apps}
   source:
     repoURL: https://git.example.com/charts
     path: chart

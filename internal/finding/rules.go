@@ -62,9 +62,18 @@ const (
 	UnusedValue        Rule = "unused-value"
 )
 
+// Rules about what Argo CD itself refuses.
+const (
+	InvalidApplication Rule = "invalid-application"
+	NoNamespace        Rule = "no-namespace"
+)
+
 // Rules gives every rule with a one-line summary.
 func Rules() map[Rule]string {
 	return map[Rule]string{
+		InvalidApplication: "Argo CD refuses the Application's destination or sources.",
+		NoNamespace:        "Neither the resource nor its Application names a namespace.",
+
 		Syntax:            "The file is not valid YAML or JSON.",
 		DuplicateKey:      "A key is repeated, so one of its values is lost.",
 		Limit:             "A file or a render passes one of kubevet's limits.",

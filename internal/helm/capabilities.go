@@ -2,12 +2,12 @@ package helm
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
-	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v4/pkg/chart/common"
+	"k8s.io/apimachinery/pkg/util/version"
 )
 
 // helmVersion is what templates are told: the Helm that Argo CD 3.3 ships.
@@ -53,12 +53,14 @@ func (r *renderer) capabilities() (*capabilities, error) {
 	given.APIVersions = slices.Concat(apiVersions(given.Capabilities.APIVersions), served)
 	clear(absentAPIs)
 	if text := cmp.Or(r.recipe.Cluster.KubeVersion, r.Cluster.KubeVersion); text != "" {
-		version, err := semver.NewVersion(text)
+		parsed, err := version.ParseGeneric(text)
 		if err != nil {
 			return nil, broken("", "the Kubernetes version %q is not a version", text)
 		}
-		given.KubeVersion = common.KubeVersion{Version: "v" + version.String(),
-			Major: strconv.FormatUint(version.Major(), 10), Minor: strconv.FormatUint(version.Minor(), 10)}
+		if r.recipe.AsArgoCD && r.recipe.Cluster.KubeVersion == "" {
+			parsed = version.MajorMinor(parsed.Major(), parsed.Minor())
+		}
+		given.KubeVersion = common.KubeVersion{Version: "v" + parsed.String(), Major: fmt.Sprint(parsed.Major()), Minor: fmt.Sprint(parsed.Minor())}
 	}
 	return given, nil
 }

@@ -98,6 +98,9 @@ func (r *renderer) localDependency(parent *chart.Chart, i int, values map[string
 	if version, _ := lockedVersion(parent, dependency); !chartutil.IsCompatibleRange(cmp.Or(version, "*"), sub.Metadata.Version) {
 		return nil, r.chartError(parent, at.Key("version"), fmt.Sprintf("the chart in %s has version %s, not %s", dir, sub.Metadata.Version, version))
 	}
+	if r.recipe.AsArgoCD {
+		return sub, nil
+	}
 	given := manifest.Get[map[string]any](values, cmp.Or(dependency.Alias, dependency.Name))
 	// Under another alias the same copy may be given other values, so none may switch anything off.
 	for _, other := range parent.Metadata.Dependencies {

@@ -132,7 +132,12 @@ func render(helm recipe.Helm, env Env, without []IgnoredValue) (Output, error) {
 			r.output.ValuesFiles = append(r.output.ValuesFiles, layer.file)
 		}
 	}
-	rendered, err := engine.Engine{CustomTemplateFuncs: watchedFunctions(&r.output.Random, r.ClockShift)}.RenderWithContext(context.Background(), root, scope)
+	if err := checkFunctions(root); err != nil {
+		return Output{}, r.templateError(root, err)
+	}
+	functions := watchedFunctions(&r.output.Random, r.ClockShift)
+	restoreChartInfo(root, functions)
+	rendered, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(context.Background(), root, scope)
 	if r.output.AbsentAPIs = r.absentAPIs(); err != nil {
 		return Output{AbsentAPIs: r.output.AbsentAPIs}, r.templateError(root, err)
 	}

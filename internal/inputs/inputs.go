@@ -70,6 +70,10 @@ func (x *Index) gather(r recipe.Recipe) Inputs {
 	if r.Helm != nil {
 		g.addRelease(*r.Helm)
 	}
+	if r.Jsonnet != nil {
+		g.addFile(r.Jsonnet.File, kustomize.Data)
+		g.IsIncomplete = true // only the program knows its imports
+	}
 	return g.Inputs
 }
 

@@ -88,10 +88,12 @@ func (f *files) inflate(at *mount, dir string, chart chartEntry) ([]byte, error)
 		SkipCRDs:  !chart.IncludeCRDs,
 		SkipTests: chart.SkipTests,
 		SkipHooks: chart.SkipHooks,
-		Cluster: recipe.Cluster{
-			KubeVersion: cmp.Or(f.recipe.Cluster.KubeVersion, chart.KubeVersion),
-			APIVersions: append(chart.ApiVersions[:len(chart.ApiVersions):len(chart.ApiVersions)], f.recipe.Cluster.APIVersions...),
-		},
+		AsArgoCD:  true,
+		// The chart's own entry wins over what Argo CD passes.
+		Cluster: recipe.Cluster{KubeVersion: cmp.Or(chart.KubeVersion, f.recipe.Cluster.KubeVersion), APIVersions: chart.ApiVersions},
+	}
+	if len(chart.ApiVersions) == 0 {
+		release.Cluster.APIVersions = f.recipe.Cluster.APIVersions
 	}
 	if chart.NameTemplate != "" && !strings.Contains(chart.NameTemplate, "{{") {
 		release.Release = chart.NameTemplate

@@ -22,8 +22,9 @@ func override(k *types.Kustomization, o recipe.Overrides) error {
 	k.NamePrefix = cmp.Or(o.NamePrefix, k.NamePrefix)
 	k.NameSuffix = cmp.Or(o.NameSuffix, k.NameSuffix)
 	k.Namespace = cmp.Or(o.Namespace, k.Namespace)
+	written := slices.Clone(k.Images)
 	for _, image := range o.Images {
-		k.Images = setImage(k.Images, image)
+		k.Images = setImage(k.Images, written, image)
 	}
 	for _, replica := range o.Replicas {
 		k.Replicas = slices.DeleteFunc(k.Replicas, func(r types.Replica) bool { return r.Name == replica.Name })
@@ -31,8 +32,16 @@ func override(k *types.Kustomization, o recipe.Overrides) error {
 	}
 	var err error
 	if o.LabelWithoutSelector && len(o.CommonLabels) > 0 {
-		k.Labels = append(k.Labels, types.Label{Pairs: o.CommonLabels, IncludeTemplates: o.LabelIncludeTemplates})
-	} else if k.CommonLabels, err = addPairs(k.CommonLabels, o.CommonLabels, o.ForceCommonLabels, "forceCommonLabels"); err != nil { //nolint:staticcheck // the field that Argo CD sets
+		// They join the first entry that has the same options.
+		i := slices.IndexFunc(k.Labels, func(l types.Label) bool { return !l.IncludeSelectors && l.IncludeTemplates == o.LabelIncludeTemplates })
+		if i < 0 {
+			i, k.Labels = len(k.Labels), append(k.Labels, types.Label{IncludeTemplates: o.LabelIncludeTemplates})
+		}
+		k.Labels[i].Pairs, err = addPairs(k.Labels[i].Pairs, o.CommonLabels, o.ForceCommonLabels, "forceCommonLabels")
+	} else {
+		k.CommonLabels, err = addPairs(k.CommonLabels, o.CommonLabels, o.ForceCommonLabels, "forceCommonLabels") //nolint:staticcheck // the field that Argo CD sets
+	}
+	if err != nil {
 		return err
 	}
 	if k.CommonAnnotations, err = addPairs(k.CommonAnnotations, o.CommonAnnotations, o.ForceCommonAnnotations, "forceCommonAnnotations"); err != nil {
@@ -58,6 +67,11 @@ func addPairs(present, added map[string]string, force bool, forceField string) (
 		return present, nil
 	}
 	pairs := maps.Clone(added)
+	for key, value := range pairs {
+		if len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"' { // the command strips these
+			pairs[key] = value[1 : len(value)-1]
+		}
+	}
 	for _, key := range slices.Sorted(maps.Keys(present)) {
 		if _, isAdded := added[key]; !isAdded {
 			pairs[key] = present[key]
@@ -68,8 +82,8 @@ func addPairs(present, added map[string]string, force bool, forceField string) (
 	return pairs, nil
 }
 
-// setImage takes NAME[=NEWNAME][:TAG][@DIGEST], in which a * keeps what the kustomization had.
-func setImage(images []types.Image, argument string) []types.Image {
+// setImage takes NAME[=NEWNAME][:TAG][@DIGEST], in which a * keeps what is written in the kustomization.
+func setImage(images, written []types.Image, argument string) []types.Image {
 	var image types.Image
 	if name, replacement, renames := strings.Cut(argument, "="); renames {
 		image.Name = name
@@ -78,16 +92,16 @@ func setImage(images []types.Image, argument string) []types.Image {
 		image.Name, image.NewTag, image.Digest = util.SplitImageName(argument)
 	}
 	var old types.Image
-	if i := slices.IndexFunc(images, func(other types.Image) bool { return other.Name == image.Name }); i >= 0 {
-		old = images[i]
-		images = slices.Delete(images, i, i+1)
+	isSame := func(other types.Image) bool { return other.Name == image.Name }
+	if i := slices.IndexFunc(written, isSame); i >= 0 {
+		old = written[i]
 	}
 	for field, kept := range map[*string]string{&image.NewName: old.NewName, &image.NewTag: old.NewTag, &image.Digest: old.Digest} {
 		if *field == "*" {
 			*field = kept
 		}
 	}
-	images = append(images, image)
+	images = append(slices.DeleteFunc(images, isSame), image)
 	slices.SortStableFunc(images, func(a, b types.Image) int { return cmp.Compare(a.Name, b.Name) })
 	return images
 }

@@ -8,12 +8,13 @@ import (
 	"time"
 )
 
-// Recipe holds exactly one of Files, Kustomize and Helm.
+// Recipe holds exactly one of Files, Kustomize, Helm and Jsonnet.
 type Recipe struct {
 	// Files are plain manifests.
 	Files     []string   `json:"files,omitempty"`
 	Kustomize *Kustomize `json:"kustomize,omitempty"`
 	Helm      *Helm      `json:"helm,omitempty"`
+	Jsonnet   *Jsonnet   `json:"jsonnet,omitempty"`
 	// ClockShift is added to the time that templates see, to find what depends on it.
 	ClockShift time.Duration `json:"clockShift,omitempty"`
 }
@@ -24,13 +25,15 @@ func (r Recipe) Key() string {
 	return string(key)
 }
 
-// Tool is "kustomize", "helm" or "files".
+// Tool is "kustomize", "helm", "jsonnet" or "files".
 func (r Recipe) Tool() string {
 	switch {
 	case r.Kustomize != nil:
 		return "kustomize"
 	case r.Helm != nil:
 		return "helm"
+	case r.Jsonnet != nil:
+		return "jsonnet"
 	}
 	return "files"
 }
@@ -40,6 +43,8 @@ type Kustomize struct {
 	Dir       string    `json:"dir"`
 	Overrides Overrides `json:"overrides,omitzero"`
 	Cluster   Cluster   `json:"cluster,omitzero"`
+	// Version is the one that Argo CD is asked to use. The build here is the same for all.
+	Version string `json:"version,omitempty"`
 }
 
 // Overrides are Argo CD's edits to a kustomization, with variables expanded.
@@ -91,6 +96,8 @@ type Helm struct {
 	SkipHooks            bool        `json:"skipHooks,omitempty"`
 	SkipSchemaValidation bool        `json:"skipSchemaValidation,omitempty"`
 	Cluster              Cluster     `json:"cluster,omitzero"`
+	// AsArgoCD says that the cluster's version has no patch number, and that only the top chart's dependencies are built.
+	AsArgoCD bool `json:"asArgoCD,omitempty"`
 }
 
 // Chart names a chart in an http(s):// or oci:// repository. Version may be a range, or empty for the latest.
@@ -118,6 +125,23 @@ type Parameter struct {
 	Value    string `json:"value,omitempty"`
 	AsString bool   `json:"asString,omitempty"`
 	File     string `json:"file,omitempty"`
+}
+
+// Jsonnet evaluates one file.
+type Jsonnet struct {
+	File string `json:"file"`
+	// Libraries are the folders in which imports are looked for, the last one first.
+	Libraries []string `json:"libraries,omitempty"`
+	// Variables are the external ones, and Arguments those of a top-level function.
+	Variables []JsonnetVariable `json:"variables,omitempty"`
+	Arguments []JsonnetVariable `json:"arguments,omitempty"`
+}
+
+// JsonnetVariable is a string or, with Code, an expression.
+type JsonnetVariable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	Code  bool   `json:"code,omitempty"`
 }
 
 // Cluster is what a chart may ask of .Capabilities. Empty fields take the run's values.

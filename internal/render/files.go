@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"path"
 	"regexp"
@@ -20,10 +21,13 @@ import (
 type plainFile struct {
 	name     string
 	isStrict bool
+	// isArgoCD says that Argo CD reads it, which also refuses an empty map and takes only JSON in a .json file.
+	isArgoCD bool
 }
 
-func isStrict(d *deploy.Deployment) bool {
-	return d.Origin != nil && (d.Policy.IsLiteral || d.Origin.Tool == deploy.Flux)
+func deployedFile(name string, d *deploy.Deployment) plainFile {
+	isStrict := d.Origin != nil && (d.Policy.IsLiteral || d.Origin.Tool == deploy.Flux)
+	return plainFile{name, isStrict, isStrict && d.Origin.Tool == deploy.ArgoCD}
 }
 
 func (f plainFile) read(index *inputs.Index) []*document {
@@ -43,6 +47,11 @@ func (f plainFile) read(index *inputs.Index) []*document {
 		return nil
 	case err != nil:
 		return only(repo.Problem(f.name, err))
+	case f.isArgoCD && path.Ext(f.name) == ".json":
+		if line, isOne := isOneJSONResource(text); !isOne {
+			return only(manifest.Problem{Severity: finding.Error, Rule: finding.BuildFailed, Place: finding.Place{File: f.name, Line: line},
+				Message: f.name + " is not exactly one manifest in JSON, so Argo CD cannot render its folder; fix it, move it, or name it in directory.exclude"})
+		}
 	}
 	chunks, problem := manifest.Split(text)
 	if problem != nil {
@@ -82,9 +91,12 @@ func (f plainFile) add(batch *Batch, parsed manifest.Document, holdsManifests fu
 	}
 	object, isMap := parsed.Value.(map[string]any)
 	switch {
+	case f.isArgoCD && strings.HasPrefix(manifest.Get[string](object, "apiVersion"), "kustomize.config.k8s.io/"):
+		batch.Problems = append(batch.Problems, manifest.Problem{Severity: finding.Error, Rule: finding.UnknownKind, Place: finding.Place{File: f.name, Line: parsed.Node().Line},
+			Message: "Argo CD takes the source for plain manifests and applies " + f.name + " as a resource, which no cluster knows; drop the directory options or exclude the file"})
 	case len(batch.Items) > before:
 		batch.Problems = append(batch.Problems, repeatedKeys(f.name, parsed)...)
-	case isMap && (len(resources) == 0 || len(object) == 0 || isManifest(resources[0])):
+	case isMap && (len(resources) == 0 || len(object) == 0 && !f.isArgoCD || isManifest(resources[0])):
 	case f.isStrict || isMap && object["kind"] == nil && object["apiVersion"] == nil && holdsManifests():
 		stray := manifest.Problem{Severity: finding.Error, Rule: finding.MissingField, Place: finding.Place{File: f.name, Line: parsed.Node().Line},
 			Message: "this document lacks apiVersion or kind, so it cannot be applied; a stray --- may have cut it off"}
@@ -93,6 +105,16 @@ func (f plainFile) add(batch *Batch, parsed manifest.Document, holdsManifests fu
 		}
 		batch.Problems = append(batch.Problems, stray)
 	}
+}
+
+// isOneJSONResource also gives the line at fault.
+func isOneJSONResource(text []byte) (line int, isOne bool) {
+	var object map[string]json.RawMessage
+	err := json.Unmarshal(text, &object)
+	if broken, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return 1 + bytes.Count(bytes.TrimRight(text[:broken.Offset], "\n"), []byte("\n")), false
+	}
+	return 1, err == nil && object["kind"] != nil
 }
 
 // repeatedKeys makes errors of a document's repeated keys, as a strict decoder refuses even those that lose nothing.

@@ -12,6 +12,7 @@ import (
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/helm"
+	"github.com/kubevet/kubevet/internal/jsonnet"
 	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -42,7 +43,7 @@ type view struct {
 }
 
 type result struct {
-	// Objects holds JSON from kustomize or an expansion, and Documents YAML from Helm.
+	// Objects holds JSON from kustomize, Jsonnet or an expansion, and Documents YAML from Helm.
 	Objects   [][]byte
 	Documents []helm.Document
 	Trail     Trail
@@ -97,6 +98,11 @@ func (j job) build(tree *repo.Tree, done *result) error {
 		}
 		return local, nil
 	}}
+	if j.Recipe.Jsonnet != nil {
+		objects, err := jsonnet.Evaluate(*j.Recipe.Jsonnet, tree)
+		done.Objects = objects
+		return err
+	}
 	if j.Recipe.Helm != nil {
 		output, err := helm.Render(*j.Recipe.Helm, env)
 		done.Documents = output.Documents

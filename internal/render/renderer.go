@@ -69,7 +69,7 @@ func (r *Renderer) Render(d *deploy.Deployment, moreAPIs ...string) *Output {
 		}
 		output := new(Output)
 		for _, name := range d.Recipe.Files {
-			file := plainFile{name, isStrict(d)}
+			file := deployedFile(name, d)
 			output.documents = append(output.documents, r.files.Get(file, func() []*document { return file.read(r.Index) })...)
 		}
 		return output

@@ -1,0 +1,70 @@
+package helm
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+)
+
+// This file takes from Helm 4's engine what would let a chart pass that Helm 3 refuses.
+
+// newFunction matches the template functions that Helm 3.19 lacks.
+var newFunction = regexp.MustCompile(`\b(?:mustTo(?:Yaml|Toml|Duration)|duration(?:(?:Milli|Micro|Nano)seconds|Seconds|Minutes|Hours|Days|Weeks|RoundTo|TruncateTo))\b`)
+
+// checkFunctions parses each template that mentions such a function, with every other word defined. Its error has the engine's form.
+func checkFunctions(c *chart.Chart) error {
+	for _, file := range c.Templates {
+		if !bytes.Contains(file.Data, []byte("mustTo")) && !bytes.Contains(file.Data, []byte("duration")) || !newFunction.Match(file.Data) ||
+			c.Metadata.Type == "library" && !strings.HasPrefix(path.Base(file.Name), "_") {
+			continue
+		}
+		defined := template.FuncMap{}
+		for _, word := range regexp.MustCompile(`[A-Za-z_]\w*`).FindAllString(string(file.Data), -1) {
+			if !newFunction.MatchString(word) {
+				defined[word] = fmt.Sprint
+			}
+		}
+		_, err := template.New(path.Join(c.ChartFullPath(), file.Name)).Funcs(defined).Parse(string(file.Data))
+		if place, cause, found := strings.Cut(strings.TrimPrefix(fmt.Sprint(err), "template: "), ": function "); found {
+			return fmt.Errorf("parse error at (%s): function %s", place, cause)
+		}
+	}
+	for _, sub := range c.Dependencies() {
+		if err := checkFunctions(sub); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// chartInfo is .Chart as Helm 3 has it. In Helm 4's map a misspelt field is empty rather than an error.
+type chartInfo struct {
+	chart.Metadata
+	IsRoot bool
+}
+
+// restoreChartInfo gives every chart a template that replaces its .Chart, and adds the function
+// that these call. The engine has no hook for it, but runs the deepest templates first.
+func restoreChartInfo(root *chart.Chart, functions template.FuncMap) {
+	var infos []chartInfo
+	var add func(c *chart.Chart)
+	add = func(c *chart.Chart) {
+		first := &common.File{Name: "templates/" + strings.Repeat("first/", 64) + "chart", Data: fmt.Appendf(nil, "{{ kubevetSetChart . %d }}", len(infos))}
+		c.Templates, infos = append(slices.Clip(c.Templates), first), append(infos, chartInfo{*c.Metadata, c.IsRoot()})
+		for _, sub := range c.Dependencies() {
+			add(sub)
+		}
+	}
+	add(root)
+	functions["kubevetSetChart"] = func(scope map[string]any, i int) string {
+		scope["Chart"] = infos[i]
+		return ""
+	}
+}
