@@ -86,13 +86,15 @@ func (v *Validator) liveObject(ctx context.Context, before, after *resourceCheck
 func (l *liveObject) apply(next map[string]any) (merged map[string]any, refusals field.ErrorList) {
 	next = l.sync.Kept.Restore(next, l.stored)
 	merged, err := l.merge(l.sync.Method, next)
-	if err == nil && l.sync.Method == deploy.Replace && l.sync.Diff == deploy.ClientSide {
+	switch {
+	case err != nil && l.sync.Method == deploy.ServerSide:
+		// ServerSideApply reports a repeated item, and the rest of the change still counts.
+		merged, err = l.merge(deploy.Unknown, next)
+	case l.sync.Method == deploy.Replace && l.sync.Diff == deploy.ClientSide:
 		// With no manifest on record, the new one stands for it.
 		_, err = apply.ClientSide(l.goType, l.stored, next, next)
 	}
 	switch {
-	case err != nil && l.sync.Method == deploy.ServerSide:
-		return nil, nil // ServerSideApply reports what the field manager cannot read
 	case err != nil:
 		return nil, field.ErrorList{{Type: field.ErrorTypeInternal}}
 	case l.sync.Recreates:
