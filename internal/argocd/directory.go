@@ -38,7 +38,7 @@ func (s *source) planDirectory(dir string) {
 	case files != nil:
 		s.deploy(dir, recipe.Recipe{Files: files})
 	case s.spec.Plugin != nil:
-		s.fail(finding.NotChecked, manifest.Keys("plugin"), "a plugin renders %s, and plugins are never run", dir)
+		s.leaveToPlugin(dir, "renders")
 	case programs == nil:
 		s.fail(finding.NotChecked, manifest.Keys("path"), "Argo CD finds no manifests in %s", dir)
 	}

@@ -35,6 +35,13 @@ func (s *source) fail(rule finding.Rule, field manifest.Path, format string, arg
 	return false
 }
 
+// leaveToPlugin says that a folder is not rendered. With the folder as the clue, an edit in it is reported too.
+func (s *source) leaveToPlugin(dir, what string) {
+	problem := s.app.problem(finding.NotChecked, slices.Concat(s.at, manifest.Keys("plugin")), "a plugin %s %s, and plugins are never run", what, dir)
+	problem.Clue = dir
+	s.planner.report(problem)
+}
+
 // deploy adds a deployment of the file or folder called name to the plan.
 func (s *source) deploy(name string, how recipe.Recipe) {
 	d := s.shared
@@ -188,7 +195,7 @@ func (s *source) planFolder(dir string) {
 	case tool == "kustomize":
 		s.planKustomization(dir)
 	case tool == "helm" && plugin != nil && (len(plugin.Env)+len(plugin.Parameters) > 0 || !has("Chart.yaml")):
-		s.fail(finding.NotChecked, manifest.Keys("plugin"), "a plugin gives the chart in %s its values, and plugins are never run", dir)
+		s.leaveToPlugin(dir, "gives its values to the chart in")
 	case tool == "helm" && !has("Chart.yaml") && s.spec.Helm != nil:
 		s.fail(finding.BuildFailed, manifest.Keys("helm"), "the source has helm options, but %s has no Chart.yaml", dir)
 	case tool == "helm" && !has("Chart.yaml"):

@@ -53,7 +53,7 @@ func Compare(base, head *cluster.Model, files inputs.FileSet, options Options) *
 			if isTouched {
 				c.isEdited[d], c.isEdited[twin] = true, true
 			}
-			if isTouched || twin == nil || namesUnrendered(model.Snapshot.Links[d], files) || options.ReachesAll || model == head && !sameLinks(head.Snapshot.Links[d], base.Snapshot.Links[twin]) {
+			if isTouched || twin == nil || slices.ContainsFunc(model.Snapshot.Links[d], c.EditsUnrendered) || options.ReachesAll || model == head && !sameLinks(head.Snapshot.Links[d], base.Snapshot.Links[twin]) {
 				c.reach(d)
 			}
 		}
@@ -88,12 +88,10 @@ func twinsOf(base, head *discover.Snapshot) map[*deploy.Deployment]*deploy.Deplo
 	return twins
 }
 
-// namesUnrendered reports whether a changed file is in a folder that one of the links deploys, but that cannot be rendered.
-func namesUnrendered(links []discover.Link, files inputs.FileSet) bool {
-	return slices.ContainsFunc(links, func(link discover.Link) bool {
-		return slices.ContainsFunc(link.Problems, func(problem manifest.Problem) bool {
-			return problem.Rule == finding.NotChecked && files.Has(problem.Clue)
-		})
+// EditsUnrendered reports whether a changed file is in a folder that a link deploys, but that cannot be rendered.
+func (c *Change) EditsUnrendered(link discover.Link) bool {
+	return slices.ContainsFunc(link.Problems, func(problem manifest.Problem) bool {
+		return problem.Rule == finding.NotChecked && c.Files.Has(problem.Clue)
 	})
 }
 

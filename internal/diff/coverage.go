@@ -68,7 +68,7 @@ func (c *coverage) survey(model *cluster.Model, prefix string) *tree {
 		}
 		for _, link := range model.Snapshot.Links[d] {
 			t.links[link.Object.Resource] = link.Problems
-			if pair := c.delta.PairOf(link.Object); c.isShown[d] && pair != nil && pair.IsEdited && len(link.Problems) > 0 {
+			if pair := c.delta.PairOf(link.Object); c.isShown[d] && len(link.Problems) > 0 && (pair != nil && pair.IsEdited || c.delta.EditsUnrendered(link)) {
 				c.note(t, link.Object.Kind+" "+link.Object.Name, link.Problems)
 			}
 		}

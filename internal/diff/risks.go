@@ -46,12 +46,12 @@ func risks(delta *change.Change, steps []step, d *finding.Diff) []finding.Risk {
 	}
 	for _, chart := range d.Charts {
 		if isMajorStep(chart.Versions) {
-			list.add(fmt.Sprintf("the chart %s changes its major version, from %s to %s", chart.Chart, chart.Before, chart.After), chart.Targets...)
+			list.add(fmt.Sprintf("Chart %s changes its major version, from %s to %s", chart.Chart, chart.Before, chart.After), chart.Targets...)
 		}
 	}
 	for _, image := range d.Images {
 		if isMajorStep(image.Versions) {
-			list.add(fmt.Sprintf("the image %s changes its major version, from %s to %s", image.Image, image.Before, image.After), image.Targets...)
+			list.add(fmt.Sprintf("Image %s changes its major version, from %s to %s", image.Image, image.Before, image.After), image.Targets...)
 		}
 	}
 	return list.risks

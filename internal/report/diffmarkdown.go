@@ -16,7 +16,7 @@ const longestHunk = 150
 func diffMarkdown(d *finding.Diff, room int) string {
 	var risks, gaps, folds []string
 	for _, risk := range d.Risks {
-		risks = append(risks, "⚠️ "+Prose(Clip(risk.Message, maxMessage))+" — "+codeList(risk.Targets))
+		risks = append(risks, "⚠️ "+Prose(Clip(risk.Message, maxMessage))+" (in "+codeList(risk.Targets)+")")
 	}
 	for _, gap := range d.NotCompared {
 		gaps = append(gaps, code(Clip(gap.Target, maxMessage))+": "+Prose(Clip(gap.Reason, maxMessage)))
@@ -99,7 +99,7 @@ func changeEntry(one finding.Change, cutsHunk bool) string {
 	if one.From != "" {
 		body += "From " + code(Clip(one.From, longestLine)) + ".\n\n"
 	}
-	if len(one.Targets) > 1 || len(one.Hunk) == 0 {
+	if len(one.Targets) > 1 {
 		body += "In " + codeList(one.Targets) + ".\n\n"
 	}
 	var lines []string
@@ -113,6 +113,9 @@ func changeEntry(one finding.Change, cutsHunk bool) string {
 	if hunk := strings.Join(lines, "\n"); hunk != "" {
 		fence := backticks(hunk, 3)
 		body += fence + "diff\n" + hunk + "\n" + fence + "\n\n"
+	}
+	if body == "" {
+		return fmt.Sprintf("\n%s %s in %s\n", mark, code(Clip(resourceName(&one.Resource), longestLine)), codeList(one.Targets))
 	}
 	return fmt.Sprintf("\n<details><summary>%s %s %s</summary>\n\n%s</details>\n", mark, inCode(resourceName(&one.Resource)), where, body)
 }

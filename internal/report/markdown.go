@@ -32,6 +32,8 @@ type Page struct {
 type section struct {
 	title  string
 	folded bool
+	// followsDiff places it after what the change does, as all folded ones are.
+	followsDiff bool
 	// header, if set, makes a table of it, with the items as its rows.
 	header string
 	items  []string
@@ -73,7 +75,7 @@ func Markdown(rep *finding.Report, page Page) string {
 	}
 	text := head
 	for i := range sections {
-		if sections[i].folded {
+		if sections[i].folded || sections[i].followsDiff {
 			text, changes = text+changes, ""
 		}
 		text += rendered[&sections[i]]
@@ -142,7 +144,7 @@ func (p Page) sections(rep *finding.Report) []section {
 		{title: "This change loosens the settings", items: remarks("⚠️", rep.Loosened)},
 		{title: errorTitle, items: errors},
 		{title: warningTitle, items: warnings},
-		{title: "Notes", items: remarks("ℹ️", rep.Notes)},
+		{title: "Notes", followsDiff: true, items: remarks("ℹ️", rep.Notes)},
 		{title: "Fixed", folded: true, items: fixed},
 		{title: "Existing", folded: true, items: existing},
 		notChecked,

@@ -2,9 +2,13 @@ package report
 
 import (
 	"net/url"
+	"regexp"
 	"strings"
 	"unicode"
 )
+
+// commandOrWord splits a message, in which a command stands between backticks.
+var commandOrWord = regexp.MustCompile("`([^`]+)`([,.;]?)(?:\\s|$)|\\S+")
 
 // Prose gives text as Markdown that does nothing but show it. Ordinary words
 // stay as they are and all others go into code spans, the one place where
@@ -16,8 +20,11 @@ func Prose(text string) string {
 			parts, odd = append(parts, code(strings.Join(odd, " "))), nil
 		}
 	}
-	for word := range strings.FieldsSeq(text) {
-		if isOrdinary(word) {
+	for _, match := range commandOrWord.FindAllStringSubmatch(text, -1) {
+		if word, command := match[0], match[1]; command != "" {
+			flush()
+			parts = append(parts, code(command)+match[2])
+		} else if isOrdinary(word) {
 			flush()
 			parts = append(parts, word)
 		} else {

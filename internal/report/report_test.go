@@ -148,6 +148,17 @@ kubevet check 'my apps'
 	}
 }
 
+func TestProseShowsACommandAsCode(t *testing.T) {
+	for text, want := range map[string]string{
+		"run `kubevet schemas --out dir`, or @all": "run `kubevet schemas --out dir`, or `@all`",
+		"`a`@all and ` @all":                       "`` `a`@all `` and `` ` @all ``",
+	} {
+		if got := report.Prose(text); got != want {
+			t.Errorf("%s gives %s, want %s", text, got, want)
+		}
+	}
+}
+
 func many(n int) *finding.Report {
 	rep := sample()
 	for i := range n {
