@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"cmp"
-	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -30,14 +29,7 @@ func ClusterFromSecret(r *manifest.Resource) (Cluster, bool) {
 	if !r.Is("", "Secret") || textAt(r.Object, "metadata", "labels", SecretTypeLabel) != "cluster" || r.Object["sops"] != nil {
 		return Cluster{}, false
 	}
-	value := func(key string) string {
-		if text := textAt(r.Object, "stringData", key); text != "" {
-			return text
-		}
-		decoded, _ := base64.StdEncoding.DecodeString(textAt(r.Object, "data", key)) // validation reports bad base64
-		return string(decoded)
-	}
-	cluster := Cluster{Name: value("name"), Server: value("server"), Project: value("project"), Secret: r.Name,
+	cluster := Cluster{Name: secretValue(r, "name"), Server: secretValue(r, "server"), Project: secretValue(r, "project"), Secret: r.Name,
 		Labels: pairsAt(r.Object, "metadata", "labels"), Annotations: pairsAt(r.Object, "metadata", "annotations")}
 	delete(cluster.Annotations, "kubectl.kubernetes.io/last-applied-configuration")
 	return cluster, cluster.Server != ""

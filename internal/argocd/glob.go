@@ -9,13 +9,25 @@ import (
 // alternatives. A malformed one matches nothing. It becomes a regular expression
 // because glob libraries backtrack, and these patterns come from the checkout.
 func matcher(pattern string, braces bool) func(name string) bool {
+	return compileGlob(pattern, braces, ".")
+}
+
+// segmentMatcher compiles a glob in which only ** crosses slashes.
+func segmentMatcher(pattern string) func(name string) bool { return compileGlob(pattern, true, "[^/]") }
+
+var globToken = regexp.MustCompile(`\[[^\]]+\]|\\.|\*\*|.`)
+
+// compileGlob takes the expression for the characters that * and ? stand for.
+func compileGlob(pattern string, braces bool, wild string) func(name string) bool {
 	depth := 0
-	expression := regexp.MustCompile(`\[[^\]]+\]|\\.|.`).ReplaceAllStringFunc(pattern, func(token string) string {
+	expression := globToken.ReplaceAllStringFunc(pattern, func(token string) string {
 		switch {
-		case token == "*":
+		case token == "**":
 			return ".*"
+		case token == "*":
+			return wild + "*"
 		case token == "?":
-			return "."
+			return wild
 		case len(token) > 1 && token[0] == '[':
 			return strings.Replace(token, "[!", "[^", 1)
 		case token == "{" && braces:

@@ -64,7 +64,7 @@ func Compare(base, head *cluster.Model, files inputs.FileSet, options Options) *
 		count = len(c.isReached)
 		c.pairObjects()
 		lookups = c.lookups()
-		for _, one := range lookups {
+		for _, one := range widened(lookups) {
 			for _, d := range slices.Concat(head.Holders(one.from, one.reach, one.query), base.Holders(one.from, one.reach, one.query)) {
 				c.reach(d)
 			}
@@ -124,18 +124,23 @@ type lookup struct {
 	query cluster.Query
 }
 
+type lookupKey struct {
+	deploy.Cluster
+	cluster.Reach
+	cluster.Query
+}
+
 func (c *Change) lookups() []lookup {
 	var all []lookup
-	type key struct {
-		deploy.Cluster
-		cluster.Reach
-		cluster.Query
-	}
-	seen := map[key]bool{}
+	seen := map[lookupKey]bool{}
 	add := func(from *deploy.Deployment, reach cluster.Reach, queries ...cluster.Query) {
 		for _, query := range queries {
-			if k := (key{from.Cluster, reach, query}); !seen[k] {
-				all, seen[k] = append(all, lookup{from, reach, query}), true
+			one := lookup{from, reach, query}
+			if query.NamesDeployments() {
+				one.from, one.reach = new(deploy.Deployment), cluster.Anywhere
+			}
+			if k := (lookupKey{one.from.Cluster, one.reach, query}); !seen[k] {
+				all, seen[k] = append(all, one), true
 			}
 		}
 	}
@@ -169,15 +174,37 @@ func (c *Change) lookups() []lookup {
 	return all
 }
 
+// widened replaces many lookups of one kind by one that takes them all in. Each lookup
+// goes through every deployment, so a change to all of them would take quadratic time.
+func widened(lookups []lookup) (fewer []lookup) {
+	const most = 32
+	alike := map[lookupKey][]lookup{}
+	for _, one := range lookups {
+		k := lookupKey{one.from.Cluster, one.reach, cluster.Query{Group: one.query.Group, Kind: one.query.Kind}}
+		alike[k] = append(alike[k], one)
+	}
+	for k, all := range alike {
+		if len(all) > most {
+			all = []lookup{{all[0].from, k.Reach, k.Query}}
+		}
+		fewer = append(fewer, all...)
+	}
+	return fewer
+}
+
 // markReached marks the objects that the lookups select.
 func (c *Change) markReached(lookups []lookup, all bool) {
-	byNamespace := map[string][]lookup{}
+	type names struct{ namespace, name string }
+	byNames := map[names][]lookup{}
 	for _, one := range lookups {
-		byNamespace[one.query.Namespace] = append(byNamespace[one.query.Namespace], one)
+		key := names{one.query.Namespace, one.query.Name}
+		byNames[key] = append(byNames[key], one)
 	}
 	isSelected := func(o *deploy.Object) bool {
 		selects := func(one lookup) bool { return one.query.Matches(o) && one.from.Cluster.MayBe(o.Deployment.Cluster) }
-		return o != nil && (slices.ContainsFunc(byNamespace[o.Destination()], selects) || slices.ContainsFunc(byNamespace[""], selects))
+		return o != nil && slices.ContainsFunc([]names{{o.Destination(), o.Name}, {o.Destination(), ""}, {"", o.Name}, {}}, func(key names) bool {
+			return slices.ContainsFunc(byNames[key], selects)
+		})
 	}
 	for _, pair := range c.Pairs {
 		pair.isReached = pair.isReached || all || isSelected(pair.Before) || isSelected(pair.After)

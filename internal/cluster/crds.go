@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/schema"
@@ -145,4 +147,37 @@ func (m *Model) CRDHolders(o *deploy.Object) []*deploy.Deployment {
 // FileCatalog returns the catalog with the CRDs of the repository's files. It renders nothing.
 func (s *Schemas) FileCatalog() *schema.Catalog {
 	return s.Catalog.WithRepository(schema.Repository{Other: func(schema.Kind) []*schema.Definition { return s.InFiles() }})
+}
+
+// FindCRDs returns the CRDs within reach of d that define a kind.
+func (m *Model) FindCRDs(d *deploy.Deployment, reach Reach, group, kind string) []*deploy.Object {
+	within := scopeOf(d, reach)
+	ofGroup := m.crdObjects.Get(groupKey{scope: within, group: group}, func() []*deploy.Object {
+		all := parallel.MapN(m.Renderer.Width(), m.mayHold(within, []string{CRDKind, group}), func(holder *deploy.Deployment) []*deploy.Object {
+			return m.Find(holder, Own, Query{Group: "apiextensions.k8s.io", Kind: CRDKind})
+		})
+		return slices.DeleteFunc(slices.Concat(all...), func(crd *deploy.Object) bool {
+			return manifest.Get[string](crd.Resource.Object, "spec", "group") != group
+		})
+	})
+	return slices.DeleteFunc(slices.Clone(ofGroup), func(crd *deploy.Object) bool {
+		return manifest.Get[string](crd.Resource.Object, "spec", "names", "kind") != kind
+	})
+}
+
+// IsKeptElsewhere reports whether the settings provide the schema of an object's kind, which says that its CRD comes from outside the repository.
+func (m *Model) IsKeptElsewhere(o *deploy.Object) bool {
+	found, _ := m.schemas.Catalog.Lookup(m.ctx, schema.KindOf(o.APIVersion, o.Kind), nil) // Create reports the error
+	return len(found) > 0
+}
+
+// ScopeOfKind says whether an object's kind has no namespace. A plain JSON schema does not tell.
+func (m *Model) ScopeOfKind(o *deploy.Object) (isClusterScoped, isKnown bool) {
+	verdict := m.Create(o, m.Scope(o))
+	isDefined := !m.IsCustom(o) || m.schemas.Catalog.IsBuiltInGroup(o.Group()) || o.Group() == argocd.Group || o.Group() == schema.GatewayGroup
+	isUnknown := func(problem manifest.Problem) bool {
+		return problem.Rule == finding.UnknownKind || problem.Rule == finding.RemovedAPI
+	}
+	return verdict.ClusterScoped, verdict.ClusterScoped || verdict.Outcome != validate.Unchecked && !slices.ContainsFunc(verdict.Problems, isUnknown) &&
+		(isDefined || len(m.FindCRDs(o.Deployment, Anywhere, o.Group(), o.Kind)) > 0)
 }

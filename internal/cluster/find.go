@@ -7,6 +7,7 @@ import (
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/discover"
 	"github.com/kubevet/kubevet/internal/inputs"
+	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/render"
 )
@@ -20,19 +21,34 @@ type Query struct {
 	Home string
 	// Labels, as KEY=VALUE with commas between, are those of the object or, for a workload, of its pods.
 	Labels string
+	// LabelKey is the key of a label that the object has.
+	LabelKey string
+	// Project, which may be AnyProject, and DeploymentID select deployments. A change follows them into every cluster.
+	Project, DeploymentID string
+}
+
+// AnyProject selects the deployments that have a project.
+const AnyProject = "*"
+
+// NamesDeployments reports whether the query itself says which deployments to look in.
+func (q Query) NamesDeployments() bool { return q.Project != "" || q.DeploymentID != "" }
+
+func (q Query) admits(d *deploy.Deployment) bool {
+	return (q.Project == "" || q.Project == d.Project || q.Project == AnyProject && d.Project != "") && (q.DeploymentID == "" || q.DeploymentID == d.ID())
 }
 
 // Matches reports whether the query selects an object.
 func (q Query) Matches(o *deploy.Object) bool {
 	return (q.Kind == "" && q.Group == "" || q.Group == o.Group()) && (q.Kind == "" || q.Kind == o.Kind) &&
 		(q.Namespace == "" || q.Namespace == o.Destination()) && (q.Name == "" || q.Name == o.Name) &&
-		(q.Home == "" || q.Home == o.Deployment.Home()) && hasLabels(o, q.Labels)
+		(q.Home == "" || q.Home == o.Deployment.Home()) && hasLabels(o, q.Labels) && q.admits(o.Deployment) &&
+		(q.LabelKey == "" || manifest.Get[any](o.Resource.Object, "metadata", "labels", q.LabelKey) != nil)
 }
 
 // words returns text that stands in whatever makes such an object, the most widely shared first.
 // Of names only a Namespace's is among it, as kustomize adds to the others.
 func (q Query) words() []string {
-	words := []string{q.Kind, q.Group, q.Namespace}
+	words := []string{q.Kind, q.Group, q.Namespace, q.LabelKey}
 	if q.Kind == "Namespace" {
 		words = append(words, q.Name)
 	}
@@ -76,7 +92,7 @@ func (s scope) has(d *deploy.Deployment) bool {
 
 // Holders returns the deployments within reach of d that could hold what the query selects.
 func (m *Model) Holders(d *deploy.Deployment, reach Reach, q Query) []*deploy.Deployment {
-	return m.mayHold(scopeOf(d, reach).at(q.Home), q.words())
+	return slices.DeleteFunc(m.mayHold(scopeOf(d, reach).at(q.Home), q.words()), func(holder *deploy.Deployment) bool { return !q.admits(holder) })
 }
 
 func (m *Model) mayHold(within scope, words []string) []*deploy.Deployment {
@@ -170,6 +186,7 @@ func (m *Model) Nearest(d *deploy.Deployment, q Query) (objects []*deploy.Object
 
 // IsComplete reports whether d's cluster is known, and all that could bring it what the query selects was rendered in full.
 func (m *Model) IsComplete(d *deploy.Deployment, q Query) bool {
+	q = Query{Group: q.Group, Kind: q.Kind} // one answer serves every name
 	return d.Cluster.IsKnown() && m.completeness.Get(completenessKey{d.Cluster, strings.Join(q.words(), "\n")}, func() bool {
 		for _, other := range m.Snapshot.Deployments {
 			// Where a source was not followed, or a plugin not run, anything may come from.

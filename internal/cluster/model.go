@@ -43,6 +43,9 @@ type Model struct {
 	definitions   parallel.Memo[*manifest.Resource, *schema.Definition]
 	admissions    admissions
 	groups        parallel.Memo[groupKey, []*schema.Definition]
+	crdObjects    parallel.Memo[groupKey, []*deploy.Object]
+	keyed         parallel.Memo[keyedKey, map[string][]*deploy.Object]
+	owners        parallel.Memo[struct{}, *owners]
 }
 
 // NewModel returns the model of a snapshot.

@@ -45,6 +45,17 @@ const (
 	MissingPath       Rule = "missing-path"
 	DuplicateResource Rule = "duplicate-resource"
 	MissingProject    Rule = "missing-project"
+	NotPermitted      Rule = "not-permitted"
+	SharedResource    Rule = "shared-resource"
+	AddressInUse      Rule = "address-in-use"
+	MissingNamespace  Rule = "missing-namespace"
+	MissingCRD        Rule = "missing-crd"
+	MissingAccount    Rule = "missing-account"
+	MissingClass      Rule = "missing-class"
+	LeftoverAccount   Rule = "leftover-account"
+	SyncOrder         Rule = "sync-order"
+	BadSyncWave       Rule = "bad-sync-wave"
+	EmptyApplication  Rule = "empty-application"
 	MissingListener   Rule = "missing-listener"
 	BadIgnore         Rule = "bad-ignore"
 	UnusedIgnore      Rule = "unused-ignore"
@@ -106,6 +117,17 @@ func Rules() map[Rule]string {
 		MissingPath:       "An Application names a path that is not in the repository.",
 		DuplicateResource: "One target holds the same resource twice.",
 		MissingProject:    "An Application names a project that the repository does not define.",
+		NotPermitted:      "The AppProject does not permit the source, the destination or the kind.",
+		SharedResource:    "Two owners deploy the same object to one cluster.",
+		AddressInUse:      "Two Services claim the same node port or cluster IP.",
+		MissingNamespace:  "Nothing creates the resource's namespace.",
+		MissingCRD:        "Nothing installs the resource's CRD.",
+		MissingAccount:    "Nothing creates the pods' service account.",
+		MissingClass:      "Nothing creates the priority, runtime or storage class.",
+		LeftoverAccount:   "Pods keep the service account whose field the change deletes.",
+		SyncOrder:         "A sync waits for something that comes only after it.",
+		BadSyncWave:       "The sync wave is not a whole number.",
+		EmptyApplication:  "Automated pruning refuses to empty an Application.",
 		MissingListener:   "A route names a listener that its Gateway lacks.",
 		BadIgnore:         "An ignore comment lacks a known rule or a reason.",
 		UnusedIgnore:      "An ignore matches no finding.",

@@ -28,6 +28,13 @@ func families() []family {
 	return []family{
 		rendered,
 		projects,
+		owners,
+		namespaces,
+		addresses,
+		prerequisites,
+		definitions,
+		waves,
+		pruning,
 		listeners,
 		admitted,
 		podNames,
