@@ -29,6 +29,8 @@ inputs:
     description: "The Argo CD version whose CRDs are used. Default: v3.3.2"
   gateway-api-version:
     description: "The Gateway API version whose CRDs are used. Default: v1.5.1"
+  flux-version:
+    description: "The Flux version whose CRDs and defaults are used. Default: v2.9.0"
   source:
     description: "URL or path of more CRDs, or of a Swagger or OpenAPI document. One per line."
   schema-location:

@@ -93,7 +93,7 @@ func fluxKustomization(name, path, more string) string {
 // toolCRDs spares the tests the download of Argo CD's and the Gateway API's own.
 func toolCRDs() (text string) {
 	for _, kind := range []string{"argoproj.io v1alpha1 Application", "argoproj.io v1alpha1 AppProject", "gateway.networking.k8s.io v1 Gateway",
-		"gateway.networking.k8s.io v1 HTTPRoute", "kustomize.toolkit.fluxcd.io v1 Kustomization"} {
+		"gateway.networking.k8s.io v1 HTTPRoute", "kustomize.toolkit.fluxcd.io v1 Kustomization", "helm.toolkit.fluxcd.io v2 HelmRelease"} {
 		names := strings.Fields(kind)
 		text += crd(names[0], names[2], names[1], "{type: object, x-kubernetes-preserve-unknown-fields: true}")
 	}
@@ -111,6 +111,10 @@ func publishedCharts() files {
 }
 
 func worldParts(charts string) []part {
+	const shop = "targetNamespace: web\n  postBuild: {substituteFrom: [{kind: ConfigMap, name: variables}]}"
+	variables := func(port string) string {
+		return resource("v1", "ConfigMap", "variables", "  namespace: flux-system\ndata: {PORT: '"+port+"'}")
+	}
 	gateway := func(listener string) string {
 		return resource("gateway.networking.k8s.io/v1", "Gateway", "edge", "spec: {listeners: [{name: "+listener+"}]}")
 	}
@@ -174,6 +178,13 @@ func worldParts(charts string) []part {
 		oneFile("clusters/edge/crd.yaml", sizedCRD("example.com", "Widget", "9"), sizedCRD("example.com", "Widget", "2")),
 		oneFile("clusters/edge/namespace.yaml", namespace("web", "privileged"), namespace("web", "baseline")),
 		oneFile("edge/kustomization.yaml", "namespace: web\nresources: [../base, pod.yaml]\n", "namespace: web\nresources: [../base, pod.yaml, absent.yaml]\n"),
+		oneFile("clusters/edge/shop.yaml", fluxKustomization("shop", "./shop", shop), fluxKustomization("shop", "./shop", shop+"\n  dependsOn: [{name: shop}]"),
+			fluxKustomization("shop", "./shop", shop+"\n  dependsOn: [{name: apps}]")),
+		oneFile("clusters/edge/variables.yaml", variables("80"), variables("0"), variables("81")),
+		oneFile("shop/release.yaml", resource("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop",
+			"spec:\n  chart: {spec: {chart: shop-chart, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}\n  values:\n    port: ${PORT}")),
+		oneFile("shop-chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}\n"),
+		oneFile("shop-chart/templates/service.yaml", service("shop", "{{ .Values.port | int }}"), service("Shop", "{{ .Values.port | int }}")),
 		oneFile("edge/pod.yaml", pod("edge", "hostNetwork: false"), pod("edge", "hostNetwork: true")),
 	}
 	for _, name := range []string{"dev", "prod"} {

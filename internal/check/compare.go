@@ -56,7 +56,7 @@ func (c *Checker) compare(ctx context.Context, base *git.Base) (*revision, *chan
 // changesSchemas reports whether the pins, or a schema that is kept in the repository, differ.
 func changesSchemas(before, now Settings, changed inputs.FileSet) bool {
 	if before.KubernetesVersion != now.KubernetesVersion || before.ArgoCDVersion != now.ArgoCDVersion || before.GatewayAPIVersion != now.GatewayAPIVersion ||
-		!slices.Equal(before.SourceList, now.SourceList) || !slices.Equal(before.LocationList, now.LocationList) || changed.Has("schemas") {
+		before.FluxVersion != now.FluxVersion || !slices.Equal(before.SourceList, now.SourceList) || !slices.Equal(before.LocationList, now.LocationList) || changed.Has("schemas") {
 		return true
 	}
 	return slices.ContainsFunc(slices.Concat(now.SourceList, now.LocationList), func(location schema.Location) bool {

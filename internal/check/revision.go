@@ -33,7 +33,7 @@ func (c *Checker) openCatalog(ctx context.Context, tree *repo.Tree, settings Set
 	return schema.Open(ctx, schema.Options{
 		Fetcher: c.fetcher, Tree: tree,
 		KubernetesVersion: settings.KubernetesVersion, ArgoCDVersion: settings.ArgoCDVersion, GatewayAPIVersion: settings.GatewayAPIVersion,
-		Sources: settings.SourceList, Locations: settings.LocationList,
+		FluxVersion: settings.FluxVersion, Sources: settings.SourceList, Locations: settings.LocationList,
 	})
 }
 
@@ -43,7 +43,7 @@ func (c *Checker) newRevision(ctx context.Context, tree *repo.Tree, settings Set
 	r.renderer = render.NewRenderer(ctx, c.pool, r.index, c.input.Secrets, r.schemas.Capabilities)
 	options := discover.Options{
 		Include: settings.Include, Exclude: settings.Exclude, Targets: settings.TargetDirs, Plain: settings.Plain,
-		URLs: slices.Concat(settings.RepoURLs, c.input.URLs), Branches: c.input.Branches,
+		URLs: slices.Concat(settings.RepoURLs, c.input.URLs), Branches: c.input.Branches, FluxVersion: settings.FluxVersion,
 	}
 	for _, known := range settings.Clusters {
 		options.Clusters = append(options.Clusters, argocd.Cluster{Name: known.Name, Server: known.Server, Labels: known.Labels, Annotations: known.Annotations})

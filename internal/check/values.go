@@ -113,6 +113,9 @@ func (j *judge) inOrigin(d *deploy.Deployment, value manifest.Path) (places []tr
 	if d.Origin == nil || d.Recipe.Helm == nil {
 		return nil
 	}
+	if d.Recipe.Flux != nil {
+		return j.inHelmRelease(d, value)
+	}
 	for _, link := range j.model.Snapshot.Links[d.Origin.Holder.Deployment] {
 		if slices.Contains(link.Deployments, d) && slices.ContainsFunc(link.Deployments, func(other *deploy.Deployment) bool {
 			return other.Recipe.Helm != nil && other.Origin.Name != d.Origin.Name && (setsInline(other, value) || len(helm.ParametersUnder(*other.Recipe.Helm, value)) > 0) &&
@@ -128,6 +131,22 @@ func (j *judge) inOrigin(d *deploy.Deployment, value manifest.Path) (places []tr
 		places = append(places, j.tracer.HelmParameter(d, name))
 	}
 	return places
+}
+
+// inHelmRelease looks in the values of a HelmRelease's own document. A patch may give the same to several charts.
+func (j *judge) inHelmRelease(d *deploy.Deployment, value manifest.Path) []trace.Answer {
+	index, holder, path := j.model.Renderer.Index, d.Origin.Holder, slices.Concat(manifest.Keys("spec", "values"), value)
+	if _, steps := path.Follow(holder.Resource.Object); steps < len(path) {
+		return nil
+	}
+	at := j.tracer.Fields(holder.Deployment, []trace.Question{{Item: holder.Item, Path: path, AtKey: true}})[0]
+	isOwn := slices.ContainsFunc(index.Of(holder.Deployment).Files, func(input kustomize.Input) bool { return input.Name == at.File && input.Role == kustomize.Manifests })
+	for _, document := range manifest.Parse(index.Text(at.File)) {
+		if key := keyIn(document.Node(), path); isOwn && key != nil && key.Line == at.Line {
+			return []trace.Answer{at}
+		}
+	}
+	return nil
 }
 
 func setsInline(d *deploy.Deployment, value manifest.Path) bool {

@@ -84,6 +84,7 @@ func (m *Model) Validator(d *deploy.Deployment) *validate.Validator {
 func (m *Model) Scope(o *deploy.Object) validate.Scope {
 	d, apply := o.Deployment, Apply(o)
 	scope := validate.Scope{Literal: d.Policy.IsLiteral && o.Generator == nil, Partial: d.IsFragment && !d.IsBuilt() || apply.Unvalidated && apply.Method == deploy.ServerSide}
+	scope.Decrypts, scope.HasVariables = d.Policy.Decrypts, d.Policy.HasUnknownVariables
 	if o.Namespace == "" {
 		scope.Namespace = d.Namespace
 	}
@@ -103,6 +104,7 @@ type verdictKey struct {
 	resource                       *manifest.Resource
 	namespace, crds                string
 	literal, partial, metadataOnly bool
+	decrypts, hasVariables         bool
 }
 
 // Create gives the API server's verdict on an object. Renders share identical resources, and so their verdicts.
@@ -111,7 +113,7 @@ func (m *Model) Create(o *deploy.Object, scope validate.Scope) validate.Verdict 
 	if o.Deployment.IsLoose() {
 		return validator.Create(m.ctx, o.Resource, scope)
 	}
-	key := verdictKey{validator, o.Resource, scope.Namespace, "", scope.Literal, scope.Partial, scope.MetadataOnly}
+	key := verdictKey{validator, o.Resource, scope.Namespace, "", scope.Literal, scope.Partial, scope.MetadataOnly, scope.Decrypts, scope.HasVariables}
 	for _, crd := range scope.CRDs {
 		key.crds += fmt.Sprintf("%p", crd)
 	}

@@ -152,9 +152,9 @@ func Apply(o *deploy.Object) deploy.Apply {
 	case o.Generator != nil:
 		return deploy.Apply{}
 	case d.Origin == nil: // either tool may come to deploy it
-		return deploy.Apply{Recreates: argocd.Apply(d.Policy, o.Resource).Recreates || flux.Apply(d.Policy, o.Resource).Recreates}
+		return deploy.Apply{Recreates: argocd.Apply(d.Policy, o.Resource).Recreates || flux.Apply(d, o.Resource).Recreates}
 	case d.Origin.Tool == deploy.Flux:
-		return flux.Apply(d.Policy, o.Resource)
+		return flux.Apply(d, o.Resource)
 	}
 	return argocd.Apply(o.Deployment.Policy, o.Resource)
 }

@@ -61,7 +61,7 @@ func TestDefaults(t *testing.T) {
 	s.CacheDir, s.given = "", nil
 	same(t, s, Settings{
 		Diff:  true,
-		Paths: []string{"."}, KubernetesVersion: "v1.33.7", ArgoCDVersion: "v3.3.2", GatewayAPIVersion: "v1.5.1",
+		Paths: []string{"."}, KubernetesVersion: "v1.33.7", ArgoCDVersion: "v3.3.2", GatewayAPIVersion: "v1.5.1", FluxVersion: "v2.9.0",
 		RenderTimeout: time.Minute, FailOn: finding.FailOnError, Format: "text", Comment: true, OnlyNew: true,
 	})
 }

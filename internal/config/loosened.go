@@ -60,7 +60,7 @@ func Loosened(base, head Settings) []string {
 		case "proxy", "source", "schema-location":
 			beyond(row.name+" adds", now, was)
 			beyond(row.name+" drops", was, now)
-		case "kubernetes-version", "argocd-version", "gateway-api-version":
+		case "kubernetes-version", "argocd-version", "gateway-api-version", "flux-version":
 			say(was[0] != now[0], "%s goes from %s to %s", row.name, was[0], now[0])
 		}
 	}

@@ -26,7 +26,7 @@ type Settings struct {
 	ConfigFile string
 
 	// Versions start with "v".
-	KubernetesVersion, ArgoCDVersion, GatewayAPIVersion string
+	KubernetesVersion, ArgoCDVersion, GatewayAPIVersion, FluxVersion string
 
 	Sources, SchemaLocations []Value
 	RequireSchemas           bool

@@ -71,6 +71,8 @@ func (s *Settings) table() []setting {
 			usage: "the Argo CD `VERSION` whose CRDs are used"},
 		{name: "gateway-api-version", scope: everywhere | inFile, field: version(&s.GatewayAPIVersion), fallback: schema.DefaultGatewayAPIVersion,
 			usage: "the Gateway API `VERSION` whose CRDs are used"},
+		{name: "flux-version", scope: everywhere | inFile, field: version(&s.FluxVersion), fallback: schema.DefaultFluxVersion,
+			usage: "the Flux `VERSION` whose CRDs and defaults are used"},
 		{name: "source", scope: everywhere | inFile, field: values(&s.Sources, anyText),
 			usage: "`URL_OR_PATH` of more CRDs, or of a Swagger or OpenAPI document"},
 		{name: "schema-location", scope: checking | inFile, field: values(&s.SchemaLocations, anyText),

@@ -45,7 +45,7 @@ const (
 // Origin is the resource that asks for a deployment.
 type Origin struct {
 	Tool Tool
-	// Holder is the Application, ApplicationSet or Flux Kustomization as it is written,
+	// Holder is the Application, ApplicationSet, Kustomization or HelmRelease as it is written,
 	// and Field the part of it that names the source.
 	Holder *Object
 	Field  manifest.Path
@@ -53,6 +53,8 @@ type Origin struct {
 	// that it generates. It is nil if only a live generator could tell. Name is its name.
 	Owner *manifest.Resource
 	Name  string
+	// Sources holds the ConfigMaps and Secrets whose data is in the recipe.
+	Sources []*Object
 }
 
 // Object is a resource as one deployment has it.

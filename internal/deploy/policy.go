@@ -5,8 +5,10 @@ type Policy struct {
 	Apply
 	// IsLiteral says that nothing will substitute or decrypt values.
 	IsLiteral bool
-	// IsPatchedLater says that patches which are not applied here may add required fields.
-	IsPatchedLater bool
+	// Decrypts and HasUnknownVariables are exceptions to that: for what SOPS encrypted, and for ${NAME}.
+	Decrypts, HasUnknownVariables bool
+	// LacksValues says that the chart was rendered without some values, which may add or replace fields.
+	LacksValues bool
 	// IsAutomated says that a commit is synced without anyone asking.
 	IsAutomated bool
 	// Prunes says that an automated sync deletes what left git, and AllowsEmpty that it does so even if nothing remains.

@@ -32,6 +32,7 @@ type Options struct {
 	// URLs and Branches are names under which a source means the tree at hand.
 	URLs, Branches []string
 	Clusters       []argocd.Cluster
+	FluxVersion    string
 }
 
 // Snapshot is what one tree deploys.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/deploy"
@@ -27,7 +26,7 @@ const (
 type follower struct {
 	renderer *render.Renderer
 	argo     argocd.Repository
-	flux     flux.Repository
+	flux     fluxFollower
 	// known gives the one deployment for all the resources that ask for the same thing.
 	known map[string]*deploy.Deployment
 	// registrations holds the Secret of each cluster that one registers, by its name.
@@ -45,7 +44,7 @@ func (s *Snapshot) follow(renderer *render.Renderer, options Options, roots []*d
 			visited[d] = true
 		}
 		objects := slices.Concat(parallel.MapN(renderer.Width(), next, func(d *deploy.Deployment) []*deploy.Object { return deployers(renderer, d) })...)
-		if len(objects) == 0 {
+		if len(objects) == 0 && f == nil {
 			return live
 		}
 		if f == nil {
@@ -55,12 +54,15 @@ func (s *Snapshot) follow(renderer *render.Renderer, options Options, roots []*d
 			f.learn(object)
 		}
 		for _, link := range parallel.MapN(renderer.Width(), objects, f.plan) {
-			if link.Object.Deployment.Policy.IsPatchedLater { // a patch may complete it
-				link.Problems = slices.DeleteFunc(link.Problems, func(problem manifest.Problem) bool { return problem.Rule == finding.InvalidApplication })
+			if o := link.Object; isFluxDeployer(o.Resource) {
+				f.flux.users[o.Deployment] = append(f.flux.users[o.Deployment], o)
 			}
 			if f.adopt(&link); len(link.Deployments)+len(link.Problems)+len(link.Generated)+len(link.Missing) > 0 {
 				s.Links[link.Object.Deployment] = append(s.Links[link.Object.Deployment], link)
 			}
+		}
+		if !s.followFlux(f, roots, live, len(objects) == 0) && len(objects) == 0 {
+			return live
 		}
 		live = s.withoutReplaced(renderer.Index, roots)
 	}
@@ -75,7 +77,7 @@ func deployers(renderer *render.Renderer, d *deploy.Deployment) []*deploy.Object
 	}{
 		{[]string{argocd.Group, "Application"}, isApplication},
 		{[]string{argocd.Group, argocd.SecretTypeLabel}, func(r *manifest.Resource) bool { return r.Is("", "Secret") }},
-		{[]string{flux.GroupSuffix}, func(r *manifest.Resource) bool { return strings.HasSuffix(r.Group(), flux.GroupSuffix) }},
+		{[]string{flux.GroupSuffix}, isFluxDeployer},
 	} {
 		if renderer.Index.MayHold(d, family.words...) {
 			for _, item := range renderer.Render(d).Items(family.words...) {
@@ -93,7 +95,6 @@ func isApplication(r *manifest.Resource) bool {
 }
 
 func (f *follower) learn(object *deploy.Object) {
-	f.flux.Learn(object.Resource)
 	if cluster, ok := argocd.ClusterFromSecret(object.Resource); ok && !slices.ContainsFunc(f.argo.Clusters, func(known argocd.Cluster) bool { return known.Name == cluster.Name }) {
 		f.argo.Clusters, f.registrations[cluster.Name] = append(f.argo.Clusters, cluster), object
 	}
@@ -121,7 +122,7 @@ func (f *follower) plan(object *deploy.Object) Link {
 	case r.Is(argocd.Group, "ApplicationSet"):
 		return Link{object, argocd.PlanSet(r, f.renderer.Expand(r, f.argo.Self, f.clustersFor(object)), f.argo)}
 	}
-	return Link{object, flux.Plan(object, f.flux)}
+	return Link{Object: object}
 }
 
 // adopt gives a link's deployments their holder, and swaps them for the known ones that they equal.

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"path"
 	"slices"
 
 	"github.com/kubevet/kubevet/internal/deploy"
@@ -60,6 +61,8 @@ func replaces(index *inputs.Index, d *deploy.Deployment) []string {
 	for _, input := range index.Of(d).Files {
 		if input.Role != kustomize.Settings {
 			names = append(names, input.Name)
+		} else if d.Recipe.Flux != nil { // a generated kustomization or a copy may be all that includes it
+			names = append(names, path.Dir(input.Name))
 		}
 	}
 	return names

@@ -34,7 +34,7 @@ func (s *Snapshot) newFollower(renderer *render.Renderer, options Options, objec
 		}
 	}
 	f := &follower{renderer: renderer, known: map[string]*deploy.Deployment{}, registrations: map[string]*deploy.Object{},
-		flux: flux.Repository{Tree: index.Tree, Self: self, URLs: map[string]string{}}}
+		flux: newFluxFollower(flux.Repository{Index: index, Self: self, Version: options.FluxVersion})}
 	if id := inferURL(index.Tree, paths, self); id != "" {
 		self.IDs = append(slices.Clip(self.IDs), id)
 		s.Notes = append(s.Notes, fmt.Sprintf("Took %s for this repository, since the paths that Applications name in it are here; repo-url settles that.", spelling[id]))

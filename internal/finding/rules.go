@@ -56,6 +56,8 @@ const (
 	SyncOrder         Rule = "sync-order"
 	BadSyncWave       Rule = "bad-sync-wave"
 	EmptyApplication  Rule = "empty-application"
+	MissingDependency Rule = "missing-dependency"
+	DependencyCycle   Rule = "dependency-cycle"
 	MissingListener   Rule = "missing-listener"
 	BadIgnore         Rule = "bad-ignore"
 	UnusedIgnore      Rule = "unused-ignore"
@@ -83,7 +85,7 @@ const (
 func Rules() map[Rule]string {
 	return map[Rule]string{
 		InvalidApplication: "Argo CD refuses the Application's destination or sources.",
-		NoNamespace:        "Neither the resource nor its Application names a namespace.",
+		NoNamespace:        "Neither the resource nor what deploys it names a namespace.",
 
 		Syntax:            "The file is not valid YAML or JSON.",
 		DuplicateKey:      "A key is repeated, so one of its values is lost.",
@@ -128,6 +130,8 @@ func Rules() map[Rule]string {
 		SyncOrder:         "A sync waits for something that comes only after it.",
 		BadSyncWave:       "The sync wave is not a whole number.",
 		EmptyApplication:  "Automated pruning refuses to empty an Application.",
+		MissingDependency: "A Flux resource waits for an object that its cluster lacks.",
+		DependencyCycle:   "Flux resources depend on each other in a circle.",
 		MissingListener:   "A route names a listener that its Gateway lacks.",
 		BadIgnore:         "An ignore comment lacks a known rule or a reason.",
 		UnusedIgnore:      "An ignore matches no finding.",

@@ -1,151 +1,146 @@
-// Package flux works out what Flux's resources deploy, and how Flux applies an object.
+// Package flux works out what Flux's resources deploy, and does to a render what Flux's controllers do.
+//
+// Plan turns a Kustomization or a HelmRelease into a recipe, which holds all that was looked up for
+// it. Build and RenderRelease carry a recipe out, and belong in a worker process. Resources may be
+// malformed: what has the wrong shape is passed over here and left for validation to report.
 package flux
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
-	"io/fs"
 	"path"
-	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
-	"github.com/kubevet/kubevet/internal/kustomize"
+	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
-// GroupSuffix ends the API group of each of Flux's kinds.
+// GroupSuffix ends the API group of each of Flux's kinds but ArtifactGenerator.
 const GroupSuffix = ".toolkit.fluxcd.io"
 
-// bootstrapName is what flux bootstrap calls the source of the repository, and its own Kustomization.
-const bootstrapName = "flux-system"
+const (
+	kustomizeGroup = "kustomize" + GroupSuffix
+	helmGroup      = "helm" + GroupSuffix
+	sourceGroup    = "source" + GroupSuffix
+	generatorGroup = "source.extensions.fluxcd.io"
+	// bootstrapName is what flux bootstrap calls the source of the repository, and its own Kustomization.
+	bootstrapName = "flux-system"
+)
 
-// Repository is the checkout, and the sources that it defines.
+// Repository is the checkout, and what has been rendered of it.
 type Repository struct {
-	Tree *repo.Tree
-	Self deploy.Repository
-	// URLs maps the name of a GitRepository to its URL.
-	URLs map[string]string
+	Index *inputs.Index
+	Self  deploy.Repository
+	// Version is the pinned release of Flux.
+	Version string
+	// Find returns the objects of any cluster that go by a name, as Names gives them.
+	Find func(ref Reference) []*deploy.Object
 }
 
-// Learn notes a resource if it is a source.
-func (r Repository) Learn(resource *manifest.Resource) {
-	if resource.Is("source"+GroupSuffix, "GitRepository") {
-		r.URLs[resource.Name] = manifest.Get[string](resource.Object, "spec", "url")
-	}
+// IsKustomization reports whether a resource is Flux's Kustomization.
+func IsKustomization(r *manifest.Resource) bool { return r.Is(kustomizeGroup, "Kustomization") }
+
+// IsRelease reports whether a resource is a HelmRelease.
+func IsRelease(r *manifest.Resource) bool { return r.Is(helmGroup, "HelmRelease") }
+
+// planner gathers one plan.
+type planner struct {
+	Repository
+	object *deploy.Object
+	spec   map[string]any
+	// cluster is where the object is, and so where its references lead.
+	cluster deploy.Cluster
+	// used holds the ConfigMaps and Secrets that went into the recipe.
+	used   []*deploy.Object
+	result deploy.Plan
 }
 
-// Plan plans a Kustomization or a HelmRelease. Other resources give nothing.
+// Plan plans a Kustomization or a HelmRelease.
 func Plan(object *deploy.Object, repository Repository) deploy.Plan {
+	p := &planner{Repository: repository, object: object, spec: manifest.Get[map[string]any](object.Object, "spec")}
+	if p.cluster = p.home(); IsKustomization(object.Resource) {
+		p.planKustomization()
+	} else if !object.Deployment.IsFragment {
+		p.planRelease()
+	}
+	return p.result
+}
+
+// home is the cluster that the object is in. A Kustomization that deploys itself
+// sets one up, and so does the folder into which flux bootstrap has written.
+func (p *planner) home() deploy.Cluster {
+	holder, dir := p.object.Deployment, path.Join(".", p.text("path"))
 	switch {
-	case object.Is("helm"+GroupSuffix, "HelmRelease"):
-		return problem(finding.Notice, finding.NotChecked, "chart", "the charts of Flux HelmReleases are not rendered")
-	case !object.Is("kustomize"+GroupSuffix, "Kustomization"):
-		return deploy.Plan{}
-	}
-	spec := manifest.Get[map[string]any](object.Object, "spec")
-	dir := path.Join(".", manifest.Get[string](spec, "path"))
-	sourceKind, sourceName := manifest.Get[string](spec, "sourceRef", "kind"), manifest.Get[string](spec, "sourceRef", "name")
-	url, isDefined := repository.URLs[sourceName]
-	isOwn := sourceName == bootstrapName || isDefined && repository.Self.HasURL(url)
-	switch isHere := repository.Tree.IsDir(dir); {
-	case sourceKind != "GitRepository":
-		return problem(finding.Notice, finding.NotChecked, "sourceRef", "its source is of kind %s, which cannot be tied to this repository", sourceKind)
-	case isHere && (isOwn || dir != "." && (!isDefined || len(repository.Self.IDs) == 0)):
-		var plan deploy.Plan
-		for _, rendering := range recipes(repository.Tree, dir) {
-			plan.Deployments = append(plan.Deployments, deployment(object, dir, rendering))
-		}
-		return plan
-	case isOwn && !strings.Contains(dir, "${"):
-		if _, _, err := repository.Tree.Resolve(dir); repo.IsAbsent(err) {
-			absent := repo.Problem("", err)
-			absent.Path, absent.Unfinished = manifest.Keys("spec", "path"), true
-			return deploy.Plan{Problems: []manifest.Problem{absent}}
-		}
-		return problem(finding.Error, finding.MissingPath, "path", "the folder %s does not exist", dir)
-	}
-	return problem(finding.Notice, finding.NotChecked, "sourceRef", "its source %s seems to be another repository; if it is this one, set repo-url", sourceName)
-}
-
-func problem(severity finding.Severity, rule finding.Rule, field, format string, arguments ...any) deploy.Plan {
-	return deploy.Plan{Problems: []manifest.Problem{{Severity: severity, Rule: rule, Path: manifest.Keys("spec", field), Message: fmt.Sprintf(format, arguments...)}}}
-}
-
-func deployment(object *deploy.Object, dir string, rendering recipe.Recipe) *deploy.Deployment {
-	spec := manifest.Get[map[string]any](object.Object, "spec")
-	d := &deploy.Deployment{
-		Path: dir, Recipe: rendering, Cluster: destination(object, dir), Namespace: manifest.Get[string](spec, "targetNamespace"),
-		Policy: deploy.Policy{
-			Apply:          deploy.Apply{Method: deploy.ServerSide, Recreates: manifest.Get[bool](spec, "force")},
-			IsPatchedLater: spec["patches"] != nil || spec["components"] != nil,
-			IsAutomated:    !manifest.Get[bool](spec, "suspend"),
-			Prunes:         manifest.Get[bool](spec, "prune"),
-			AllowsEmpty:    true,
-		},
-		Origin: &deploy.Origin{Tool: deploy.Flux, Field: manifest.Keys("spec", "path"), Owner: object.Resource, Name: object.Name},
-	}
-	if rendering.Kustomize != nil {
-		d.Path = rendering.Kustomize.Dir
-	}
-	var unapplied []string
-	for _, field := range []string{"patches", "components", "images", "postBuild", "namePrefix", "nameSuffix", "commonMetadata", "targetNamespace"} {
-		if spec[field] != nil {
-			unapplied = append(unapplied, field)
-		}
-	}
-	if len(unapplied) > 0 {
-		d.LeftOut = "it was rendered without the Flux Kustomization's " + strings.Join(unapplied, ", ")
-	}
-	return d
-}
-
-// destination is the cluster that the Kustomization is in, unless it names another. One that deploys itself sets up a cluster.
-func destination(object *deploy.Object, dir string) deploy.Cluster {
-	holder := object.Deployment
-	kubeConfig := manifest.Get[map[string]any](object.Object, "spec", "kubeConfig")
-	switch name := cmp.Or(manifest.Get[string](kubeConfig, "secretRef", "name"), manifest.Get[string](kubeConfig, "configMapRef", "name")); {
-	case name != "":
-		return deploy.Cluster{Name: object.Destination() + "/" + name}
-	case !holder.Cluster.IsKnown() && (object.Name == bootstrapName || repo.Under(holder.Path, dir)):
+	case holder.Cluster.IsKnown() || holder.IsFragment:
+		return holder.Cluster
+	case IsKustomization(p.object.Resource) && p.text("sourceRef", "kind") == "GitRepository" && p.spec["kubeConfig"] == nil &&
+		(p.object.Name == bootstrapName || repo.Under(holder.Path, dir) && (dir != "." || p.text("sourceRef", "name") == bootstrapName)):
 		return deploy.Cluster{Server: deploy.LocalServer, Bootstrap: dir}
+	}
+	for dir = holder.Path; holder.Origin == nil && dir != "."; dir = path.Dir(dir) {
+		if p.Index.Tree.IsFile(path.Join(dir, bootstrapName, "gotk-sync.yaml")) {
+			return deploy.Cluster{Server: deploy.LocalServer, Bootstrap: dir}
+		}
 	}
 	return holder.Cluster
 }
 
-// recipes follows Flux in taking, from a folder without a kustomization, every manifest and kustomization below.
-func recipes(tree *repo.Tree, dir string) []recipe.Recipe {
-	if kustomize.FileIn(tree, dir) != "" {
-		return []recipe.Recipe{{Kustomize: &recipe.Kustomize{Dir: dir}}}
+// add completes a deployment with what both kinds have in common, and plans it.
+func (p *planner) add(d *deploy.Deployment, field manifest.Path) {
+	d.Cluster = p.cluster
+	if name := cmp.Or(p.text("kubeConfig", "secretRef", "name"), p.text("kubeConfig", "configMapRef", "name")); name != "" {
+		d.Cluster = deploy.Cluster{Name: p.object.Destination() + "/" + name}
 	}
-	var all []recipe.Recipe
-	var files []string
-	tree.Walk(dir, func(name string, kind fs.FileMode) bool {
-		if kind.IsDir() && kustomize.FileIn(tree, name) != "" {
-			all = append(all, recipe.Recipe{Kustomize: &recipe.Kustomize{Dir: name}})
-			return false
-		}
-		if extension := path.Ext(name); !kind.IsDir() && (extension == ".yaml" || extension == ".yml") {
-			files = append(files, name)
-		}
-		return !strings.HasPrefix(path.Base(name), ".")
-	})
-	if len(files) > 0 {
-		all = append(all, recipe.Recipe{Files: files})
-	}
-	return all
+	d.Recipe.Flux.CommonMetadata = recipe.Metadata{Labels: p.texts("commonMetadata", "labels"), Annotations: p.texts("commonMetadata", "annotations")}
+	d.Policy.IsLiteral, d.Policy.IsAutomated, d.Policy.AllowsEmpty = true, !p.flag("suspend"), true
+	d.Origin = &deploy.Origin{Tool: deploy.Flux, Field: field, Owner: p.object.Resource, Name: p.object.Name, Sources: p.used}
+	p.result.Deployments = append(p.result.Deployments, d)
 }
 
-// Apply says how Flux applies one object of a deployment.
-func Apply(policy deploy.Policy, r *manifest.Resource) deploy.Apply {
-	apply := policy.Apply
-	says := func(key, value string) bool {
-		key = "kustomize" + GroupSuffix + "/" + key
-		return strings.EqualFold(r.Annotation(key), value) || strings.EqualFold(manifest.Get[string](r.Object, "metadata", "labels", key), value)
+// isAtLeast reports whether the pinned release is Flux 2.minor or later.
+func (p *planner) isAtLeast(minor uint) bool {
+	pinned, err := version.ParseGeneric(p.Version)
+	return err != nil || pinned.AtLeast(version.MajorMinor(2, minor))
+}
+
+func (p *planner) notChecked(at manifest.Path, format string, arguments ...any) {
+	p.result.Problems = append(p.result.Problems, manifest.Problem{Severity: finding.Notice, Rule: finding.NotChecked, Path: at, Message: fmt.Sprintf(format, arguments...)})
+}
+
+func (p *planner) refuse(rule finding.Rule, at manifest.Path, format string, arguments ...any) {
+	p.result.Problems = append(p.result.Problems, manifest.Problem{Severity: finding.Error, Rule: rule, Path: at, Message: fmt.Sprintf(format, arguments...)})
+}
+
+func specField(keys ...string) manifest.Path { return manifest.Keys("spec").Key(keys...) }
+
+func (p *planner) text(keys ...string) string { return manifest.Get[string](p.spec, keys...) }
+func (p *planner) flag(keys ...string) bool   { return manifest.Get[bool](p.spec, keys...) }
+
+func (p *planner) texts(keys ...string) map[string]string {
+	texts := map[string]string{}
+	for key, value := range manifest.Get[map[string]any](p.spec, keys...) {
+		texts[key] = fmt.Sprint(cmp.Or[any](value, ""))
 	}
-	apply.Recreates = apply.Recreates || says("force", "enabled") || says("ssa", "IfNotPresent")
-	apply.IsKept = says("prune", "disabled") || says("reconcile", "disabled") || says("ssa", "ignore")
-	return apply
+	return texts
+}
+
+// decode converts as much of a value as has the right shape.
+func decode[T any](value any) (decoded T) {
+	text, _ := json.Marshal(value)     // it came from JSON or YAML
+	_ = json.Unmarshal(text, &decoded) // validation reports a wrong shape
+	return decoded
+}
+
+// patchesIn keeps the fields of a patch that Flux has.
+func patchesIn(holder any) (patches []recipe.Patch) {
+	for _, patch := range decode[[]recipe.Patch](manifest.Get[any](holder, "patches")) {
+		patches = append(patches, recipe.Patch{Patch: patch.Patch, Target: patch.Target})
+	}
+	return patches
 }

@@ -13,6 +13,9 @@ import (
 // helmVersion is what templates are told: the Helm that Argo CD 3.3 ships.
 const helmVersion = "v3.19.4"
 
+// helm4Version is what they are told instead under Flux.
+const helm4Version = "v4.2.0"
+
 // capabilities is Helm's .Capabilities, with a list of APIs that notes what it was asked for in vain.
 type capabilities struct {
 	common.Capabilities
@@ -45,7 +48,9 @@ func (r *renderer) absentAPIs() []string {
 
 func (r *renderer) capabilities() (*capabilities, error) {
 	given := &capabilities{Capabilities: *common.DefaultCapabilities.Copy()}
-	given.HelmVersion.Version = helmVersion
+	if given.HelmVersion.Version = helmVersion; r.recipe.AsHelm4 {
+		given.HelmVersion.Version = helm4Version
+	}
 	served := r.recipe.Cluster.APIVersions
 	if len(served) == 0 {
 		served = r.Cluster.APIVersions

@@ -87,6 +87,9 @@ func (r *renderer) load() (*chart.Chart, map[string]any, error) {
 	}
 	root, err := r.assemble(files, r.recipe.Dir)
 	if err == nil {
+		err = r.repackage(root, files)
+	}
+	if err == nil {
 		err = r.addDependencies(root, given, nil)
 	}
 	return root, given, cmp.Or(err, r.notFetched)

@@ -39,6 +39,8 @@ type Env struct {
 	Cluster recipe.Cluster
 	// ClockShift is the recipe's.
 	ClockShift time.Duration
+	// Values lie under the recipe's.
+	Values map[string]any
 }
 
 // Output is a rendered chart.
@@ -67,6 +69,8 @@ type Document struct {
 	// Source is Helm's name for that file.
 	Source string
 	Text   []byte
+	// IsCRD says that the file is one of crds/.
+	IsCRD bool
 }
 
 // renderer holds the state of one render.
@@ -132,11 +136,13 @@ func render(helm recipe.Helm, env Env, without []IgnoredValue) (Output, error) {
 			r.output.ValuesFiles = append(r.output.ValuesFiles, layer.file)
 		}
 	}
-	if err := checkFunctions(root); err != nil {
-		return Output{}, r.templateError(root, err)
-	}
 	functions := watchedFunctions(&r.output.Random, r.ClockShift)
-	restoreChartInfo(root, functions)
+	if !helm.AsHelm4 {
+		if err := checkFunctions(root); err != nil {
+			return Output{}, r.templateError(root, err)
+		}
+		restoreChartInfo(root, functions)
+	}
 	rendered, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(context.Background(), root, scope)
 	if r.output.AbsentAPIs = r.absentAPIs(); err != nil {
 		return Output{AbsentAPIs: r.output.AbsentAPIs}, r.templateError(root, err)
@@ -202,20 +208,25 @@ func (r *renderer) collect(root *chart.Chart, rendered map[string]string) error 
 		return r.outputError(rendered, err)
 	}
 	add := func(source, text string) {
-		r.output.Documents = append(r.output.Documents, Document{Template: r.files[source].name, Source: source, Text: []byte(text + "\n")})
+		r.output.Documents = append(r.output.Documents, Document{Template: r.files[source].name, Source: source, Text: []byte(text)})
 	}
 	if !r.recipe.SkipCRDs {
 		for _, crd := range root.CRDObjects() {
-			add(crd.Filename, string(crd.File.Data))
+			add(crd.Filename, string(crd.File.Data)+"\n")
+			r.output.Documents[len(r.output.Documents)-1].IsCRD = true
 		}
 	}
-	// Helm 3 trims each document, which decides how a closing block scalar ends.
+	// Helm trims each document, which decides how a closing block scalar ends. Helm 4.2 post-renders it as it then is.
+	ending := "\n"
+	if r.recipe.AsHelm4 {
+		ending = ""
+	}
 	for _, document := range manifests {
-		add(document.Name, strings.TrimSpace(document.Content))
+		add(document.Name, strings.TrimSpace(document.Content)+ending)
 	}
 	for _, hook := range hooks {
 		if !r.recipe.SkipHooks && (!r.recipe.SkipTests || !slices.Contains(hook.Events, release.HookTest)) {
-			add(hook.Path, strings.TrimSpace(hook.Manifest))
+			add(hook.Path, strings.TrimSpace(hook.Manifest)+ending)
 		}
 	}
 	return nil

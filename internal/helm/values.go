@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
@@ -64,21 +65,12 @@ func CheckInline(release recipe.Helm) (problems []manifest.Problem) {
 
 // givenValues merges the recipe's values and parameters. chartFiles are those of the top chart.
 func (r *renderer) givenValues(chartFiles []*archive.BufferedFile) (map[string]any, error) {
-	given := map[string]any{}
-	for _, source := range r.recipe.Values {
-		data, err := r.readValues(source, chartFiles)
-		if source.Optional && errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return nil, unreadable("", err)
-		}
-		values, err := parseValues(source.File, data)
-		if err != nil {
-			return nil, err
-		}
-		r.layers = append(r.layers, layer{source.File, values})
-		given = loader.MergeMaps(given, values)
+	given, err := r.mergeLayers(r.recipe.Values, chartFiles)
+	if err != nil {
+		return nil, err
+	}
+	if r.Values != nil {
+		r.layers, given = slices.Insert(r.layers, 0, layer{values: r.Values}), loader.MergeMaps(r.Values, given)
 	}
 	// Helm applies every --set, then every --set-string, then every --set-file.
 	turn := func(parameter recipe.Parameter) int {
@@ -98,6 +90,41 @@ func (r *renderer) givenValues(chartFiles []*archive.BufferedFile) (map[string]a
 		r.layers = append(r.layers, layer{values: alone})
 	}
 	return given, nil
+}
+
+func (r *renderer) mergeLayers(sources []recipe.Values, chartFiles []*archive.BufferedFile) (map[string]any, error) {
+	given := map[string]any{}
+	for _, source := range sources {
+		data, err := r.readValues(source, chartFiles)
+		if source.Optional && errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, unreadable("", err)
+		}
+		values, err := parseValues(source.File, data)
+		if err != nil {
+			return nil, err
+		}
+		r.layers = append(r.layers, layer{source.File, values})
+		given = loader.MergeMaps(given, values)
+	}
+	return given, nil
+}
+
+// repackage makes the changes to a chart that Flux makes before it installs one.
+func (r *renderer) repackage(root *chart.Chart, chartFiles []*archive.BufferedFile) (err error) {
+	if r.recipe.VersionMetadata != "" {
+		version, _, _ := strings.Cut(root.Metadata.Version, "+")
+		root.Metadata.Version = version + "+" + r.recipe.VersionMetadata
+	}
+	if len(r.recipe.Defaults) > 0 {
+		above := r.layers
+		r.layers = nil
+		root.Values, err = r.mergeLayers(r.recipe.Defaults, chartFiles)
+		r.layers = append(r.layers, above...)
+	}
+	return err
 }
 
 func (r *renderer) readValues(source recipe.Values, chartFiles []*archive.BufferedFile) ([]byte, error) {
@@ -143,7 +170,9 @@ func (r *renderer) set(parameter recipe.Parameter, values map[string]any) error 
 func (r *renderer) finalValues(root *chart.Chart, given map[string]any) (common.Values, error) {
 	err := chartutil.ProcessDependencies(root, given)
 	var values common.Values
-	if err == nil {
+	if err == nil && r.recipe.AsHelm4 {
+		values, err = commonutil.CoalesceValues(root, given)
+	} else if err == nil {
 		values, err = coalesce(root, given)
 	}
 	if err != nil { // its text may hold the value

@@ -31,6 +31,8 @@ type Index struct {
 	kustomizations parallel.Memo[string, *Kustomization]
 	inputs         parallel.Memo[*deploy.Deployment, Inputs]
 	words          parallel.Memo[string, FileSet]
+	artifacts      parallel.Memo[string, *Artifact]
+	ignoreFiles    parallel.Memo[string, map[string]string]
 	// origin, if set, is the index of a tree that differs only in the files of changed.
 	origin  *Index
 	changed FileSet

@@ -59,6 +59,9 @@ type gatherer struct {
 }
 
 func (x *Index) gather(r recipe.Recipe) Inputs {
+	if r.Flux != nil {
+		return x.gatherFlux(r)
+	}
 	g := gatherer{index: x}
 	for _, name := range r.Files {
 		g.addFile(name, kustomize.Manifests)
@@ -136,7 +139,7 @@ func (g *gatherer) addRelease(release recipe.Helm) {
 	} else {
 		g.Remote = append(g.Remote, remote.Ref{Chart: release.Chart})
 	}
-	for _, values := range release.Values {
+	for _, values := range slices.Concat(release.Defaults, release.Values) {
 		if g.index.Tree.IsFile(values.File) {
 			g.addFile(values.File, kustomize.Values)
 		} else if values.File != "" {

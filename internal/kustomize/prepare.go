@@ -3,6 +3,8 @@ package kustomize
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"path"
 	"slices"
 
@@ -46,6 +48,13 @@ func (f *files) prepare(at *mount, dir string, data []byte) ([]byte, error) {
 	var failures []error
 	for _, list := range []*[]string{&k.Generators, &k.Transformers, &k.Validators} {
 		*list = f.keepBuiltins(at, dir, *list, &charts, &k.SecretGenerator)
+	}
+	if f.recipe.NoPlugins && len(charts) > 0 {
+		return nil, chartProblem(charts[0].Name, at == f.mounts[0], errors.New("Flux builds with helmCharts turned off; use a HelmRelease")) //nolint:staticcheck // it is a name
+	} else if f.recipe.NoPlugins && len(f.output.Plugins) > 0 {
+		plugin := f.output.Plugins[0]
+		f.output.Plugins = nil
+		return nil, fmt.Errorf("it needs the kustomize plugin %s, and Flux runs none", plugin)
 	}
 	for _, list := range []*[]string{&k.Resources, &k.Components, &k.Generators, &k.Transformers, &k.Validators} {
 		*list = slices.Clone(*list)

@@ -17,6 +17,8 @@ type Recipe struct {
 	Jsonnet   *Jsonnet   `json:"jsonnet,omitempty"`
 	// ClockShift is added to the time that templates see, to find what depends on it.
 	ClockShift time.Duration `json:"clockShift,omitempty"`
+	// Flux adds to Kustomize or Helm.
+	Flux *Flux `json:"flux,omitempty"`
 }
 
 // Key is equal for recipes that give the same render.
@@ -45,9 +47,11 @@ type Kustomize struct {
 	Cluster   Cluster   `json:"cluster,omitzero"`
 	// Version is the one that Argo CD is asked to use. The build here is the same for all.
 	Version string `json:"version,omitempty"`
+	// NoPlugins makes charts and plugins fail the build.
+	NoPlugins bool `json:"noPlugins,omitempty"`
 }
 
-// Overrides are Argo CD's edits to a kustomization, with variables expanded.
+// Overrides are a tool's edits to a kustomization, with variables expanded.
 // They keep the names they have in an Application.
 type Overrides struct {
 	NamePrefix string `json:"namePrefix,omitempty"`
@@ -87,6 +91,12 @@ type Helm struct {
 	Chart     Chart  `json:"chart,omitzero"`
 	Release   string `json:"release"`
 	Namespace string `json:"namespace,omitempty"`
+	// AsHelm4 renders as Helm 4 does, and not as Helm 3.
+	AsHelm4 bool `json:"asHelm4,omitempty"`
+	// VersionMetadata, if set, follows a plus sign in the chart's version.
+	VersionMetadata string `json:"versionMetadata,omitempty"`
+	// Defaults, if there are any, take the place of the chart's own values.
+	Defaults []Values `json:"defaults,omitempty"`
 	// Values are merged in order, as with -f.
 	Values []Values `json:"values,omitempty"`
 	// Parameters are applied after Values.

@@ -26,7 +26,7 @@ type plainFile struct {
 }
 
 func deployedFile(name string, d *deploy.Deployment) plainFile {
-	isStrict := d.Origin != nil && (d.Policy.IsLiteral || d.Origin.Tool == deploy.Flux)
+	isStrict := d.Origin != nil && d.Policy.IsLiteral
 	return plainFile{name, isStrict, isStrict && d.Origin.Tool == deploy.ArgoCD}
 }
 

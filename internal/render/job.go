@@ -13,7 +13,6 @@ import (
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/jsonnet"
-	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/remote"
@@ -104,12 +103,12 @@ func (j job) build(tree *repo.Tree, done *result) error {
 		return err
 	}
 	if j.Recipe.Helm != nil {
-		output, err := helm.Render(*j.Recipe.Helm, env)
+		output, err := renderChart(j.Recipe, env)
 		done.Documents = output.Documents
 		done.Trail.addChart(output)
 		return err
 	}
-	output, err := kustomize.Build(*j.Recipe.Kustomize, env)
+	output, err := buildKustomization(j.Recipe, env)
 	done.Objects = output.Resources
 	for _, plugin := range output.Plugins {
 		done.Trail.LeftOut = append(done.Trail.LeftOut, "the kustomize plugin "+plugin+" was not run")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/flux"
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -105,6 +106,7 @@ func (r *Renderer) build(d *deploy.Deployment, moreAPIs []string) *Output {
 				return same
 			}
 		}
+		r.Secrets.LearnCopied(flux.SecretValues(d.Recipe.Flux))
 		read := r.readSources(d.Recipe, in)
 		output := &Output{Failed: true}
 		if !read.stopsBuild() {
@@ -124,6 +126,10 @@ func (r *Renderer) Variant(d *deploy.Deployment, variant recipe.Recipe, edits re
 	if in.UsesHelm {
 		next.Cluster = r.cluster()
 		next.Cluster.APIVersions = slices.Concat(next.Cluster.APIVersions, moreAPIs)
+	}
+	if variant.Flux != nil {
+		artifact := r.Index.Artifact(d.Recipe.Flux.Artifact)
+		return fromArtifact(r.pool.build(r.ctx, artifact.With(edits), next, in.Remote), artifact)
 	}
 	return r.pool.build(r.ctx, r.Index.Tree.With(edits), next, in.Remote)
 }

@@ -117,7 +117,7 @@ func (t *Tree) With(edits Edits) *Tree {
 	if len(edits) == 0 {
 		return t
 	}
-	view := &Tree{root: t.root, edits: Edits{}, edited: map[string][]string{}, disk: t.disk, merged: new(sync.Map)}
+	view := &Tree{root: t.root, edits: Edits{}, edited: map[string][]string{}, disk: t.disk, merged: new(sync.Map), reads: t.reads}
 	maps.Copy(view.edits, t.edits)
 	maps.Copy(view.edits, edits)
 	seen := map[string]bool{}

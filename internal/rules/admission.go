@@ -215,7 +215,7 @@ func (r *request) doubt(refusal admission.Refusal) string {
 		return refusal.Doubt
 	case r.admission.Doubt != "" && refusal.Rule != finding.PodSecurity:
 		return r.admission.Doubt
-	case r.Deployment.Policy.IsPatchedLater || r.Deployment.LeftOut != "":
+	case r.Deployment.LeftOut != "":
 		return "the target was rendered only in part"
 	case r.exists && !r.Change.IsEdited && !r.recurs(refusal):
 		return "it is in the cluster already, and fails only when it is next sent"

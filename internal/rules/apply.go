@@ -25,9 +25,6 @@ func cannotApply(s *Subject, scope validate.Scope, created validate.Verdict) []m
 		if s.Apply.Method != deploy.ServerSide {
 			problem.Message += "; Argo CD compares in that way even what it applies otherwise"
 		}
-		if s.Deployment.Policy.IsPatchedLater {
-			problem.Severity = finding.Warning
-		}
 		problem.Related = s.methodOption(deploy.ServerSide)
 		problems = append(problems, problem)
 	}

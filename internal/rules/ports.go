@@ -50,7 +50,7 @@ func missingProbePorts(s *Subject) (problems []manifest.Problem) {
 		for _, probe := range []string{"startupProbe", "readinessProbe", "livenessProbe"} {
 			for _, handler := range []string{"httpGet", "tcpSocket"} {
 				port := container.at(probe, handler, "port")
-				if !isPortName(port) || s.Deployment.Policy.IsPatchedLater {
+				if !isPortName(port) || s.Deployment.Policy.LacksValues {
 					continue
 				}
 				ports := container.items("ports")

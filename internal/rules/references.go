@@ -127,7 +127,7 @@ func mayHaveMore(o *deploy.Object) bool {
 		}
 	}
 	parts := partsOf(o)
-	return len(parts) == 0 || slices.ContainsFunc(parts, isFilledLater) || o.Deployment.Policy.IsPatchedLater || top(o).at("spec", "type").text() == "ExternalName"
+	return len(parts) == 0 || slices.ContainsFunc(parts, isFilledLater) || o.Deployment.Policy.LacksValues || top(o).at("spec", "type").text() == "ExternalName"
 }
 
 func stillUsed(s *Subject, one use) []manifest.Problem {

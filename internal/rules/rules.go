@@ -42,6 +42,7 @@ func families() []family {
 		selectors,
 		autoscalers,
 		embeddedFiles,
+		reconciled,
 	}
 }
 

@@ -119,7 +119,7 @@ func (one selection) missingPorts(picked []*deploy.Object) []located {
 func brokenSelector(s *Subject) (problems []manifest.Problem) {
 	one := selectionOf(s.Object)
 	wanted := cluster.Query{Namespace: one.namespace, Labels: labelList(one.labels)}
-	if wanted.Labels == "" || isFilledLater(wanted.Labels) || s.Deployment.Policy.IsPatchedLater {
+	if wanted.Labels == "" || isFilledLater(wanted.Labels) || s.Deployment.Policy.LacksValues {
 		return nil
 	}
 	isServed := func(picked []*deploy.Object) bool { return len(picked) > 0 && len(one.missingPorts(picked)) == 0 }

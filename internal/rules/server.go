@@ -33,8 +33,9 @@ func serverVerdict(s *Subject) Verdict {
 		switch {
 		case problem.Rule == finding.UnknownField && s.Apply.Unvalidated && s.Apply.Method != deploy.ServerSide:
 			problem.Severity, problem.Message = finding.Warning, problem.Message+" (with Validate=false the cluster drops it)"
+		case isError(problem) && mayRestOnMissingValues(s, problem):
+			problem.Severity, problem.Message = finding.Warning, problem.Message+" (unless the values that the repository does not show set it)"
 		case problem.Rule == finding.ServerWarning && slices.ContainsFunc(unapplied, func(other manifest.Problem) bool { return other.Path.HasPrefix(problem.Path) }),
-			problem.Rule == finding.MissingField && s.Deployment.Policy.IsPatchedLater,
 			problem.Severity == finding.Notice && s.Deployment.IsFragment, problem.Severity != finding.Error && s.Generator != nil:
 			continue
 		}
@@ -71,6 +72,9 @@ func repeatedKeys(s *Subject) []manifest.Problem {
 			Message: fmt.Sprintf("the chart prints the key %q twice, and only the last counts", repeat.Path[len(repeat.Path)-1].Key)}
 		if s.Template == "" {
 			problem.Severity = finding.Warning
+		}
+		if s.Deployment.Recipe.Flux != nil {
+			problem.Severity, problem.Message = finding.Error, fmt.Sprintf("the chart prints the key %q twice, which fails a HelmRelease", repeat.Path[len(repeat.Path)-1].Key)
 		}
 		problems = append(problems, problem)
 	}

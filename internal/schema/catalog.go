@@ -26,9 +26,9 @@ type Location struct {
 
 // Options say where schemas come from. A version starts with "v", or is empty for the default.
 type Options struct {
-	Fetcher                                             *fetch.Client
-	Tree                                                *repo.Tree
-	KubernetesVersion, ArgoCDVersion, GatewayAPIVersion string
+	Fetcher                                                          *fetch.Client
+	Tree                                                             *repo.Tree
+	KubernetesVersion, ArgoCDVersion, GatewayAPIVersion, FluxVersion string
 	// Sources are CRD bundles and OpenAPI documents; Locations are kubeconform's templates.
 	Sources, Locations []Location
 }
@@ -46,7 +46,9 @@ type sources struct {
 	release    *version.Version
 	kubernetes func() (*api, error)
 	bundles    []*bundle
-	given      []func() (*source, error)
+	// flux is the one bundle that is downloaded only for a manifest of its kinds.
+	flux  *bundle
+	given []func() (*source, error)
 	// local and remote are the locations, each in the order given.
 	local, remote []*location
 	// started holds what Open set going.
@@ -58,6 +60,7 @@ func Open(ctx context.Context, options Options) (*Catalog, error) {
 	options.KubernetesVersion = cmp.Or(options.KubernetesVersion, DefaultKubernetesVersion)
 	options.ArgoCDVersion = cmp.Or(options.ArgoCDVersion, DefaultArgoCDVersion)
 	options.GatewayAPIVersion = cmp.Or(options.GatewayAPIVersion, DefaultGatewayAPIVersion)
+	options.FluxVersion = cmp.Or(options.FluxVersion, DefaultFluxVersion)
 	release, err := version.ParseGeneric(options.KubernetesVersion)
 	if err != nil {
 		return nil, errors.New("the Kubernetes version must look like " + DefaultKubernetesVersion)
@@ -74,6 +77,7 @@ func Open(ctx context.Context, options Options) (*Catalog, error) {
 			start(s, pinned.definitions)
 		}
 	}
+	s.flux = s.fluxBundle(ctx)
 	for _, given := range options.Sources {
 		load := sync.OnceValues(func() (*source, error) { return s.loadSource(ctx, given) })
 		s.given = append(s.given, load)

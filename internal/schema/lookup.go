@@ -109,7 +109,7 @@ func (s *sources) inSources(kind Kind) ([]*Schema, error) {
 }
 
 func (s *sources) inBundles(kind Kind) ([]*Schema, error) {
-	for _, pinned := range s.bundles {
+	for _, pinned := range append(slices.Clip(s.bundles), s.flux) {
 		if pinned.mayDefine(kind) {
 			definitions, err := pinned.definitions()
 			if err != nil {
@@ -133,7 +133,7 @@ func (c *Catalog) Resembling(ctx context.Context, missed Kind, sameTarget []*Def
 			definitions = append(definitions, given.definitions...)
 		}
 	}
-	for _, pinned := range c.bundles {
+	for _, pinned := range append(slices.Clip(c.bundles), c.flux) {
 		if pinned.mayDefine(missed) {
 			held, _ := pinned.definitions()
 			definitions = append(definitions, held...)

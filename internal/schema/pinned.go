@@ -18,10 +18,12 @@ const (
 	DefaultKubernetesVersion = "v1.33.7"
 	DefaultArgoCDVersion     = "v3.3.2"
 	DefaultGatewayAPIVersion = "v1.5.1"
+	DefaultFluxVersion       = "v2.9.0"
 )
 
 const (
 	argoGroup = "argoproj.io"
+	fluxGroup = "source.toolkit.fluxcd.io"
 	// GatewayGroup is the group of the Gateway API.
 	GatewayGroup = "gateway.networking.k8s.io"
 )
@@ -86,25 +88,33 @@ type bundle struct {
 	definitions func() ([]*Definition, error)
 }
 
+func (s *sources) pin(ctx context.Context, group string, kinds []Kind, request fetch.Request) *bundle {
+	return &bundle{group, kinds, sync.OnceValues(func() ([]*Definition, error) {
+		return fetchAs(ctx, s.options.Fetcher, request, func(data []byte) ([]*Definition, error) {
+			definitions := IndexFile(request.Name, data)
+			if !slices.ContainsFunc(definitions, func(d *Definition) bool { return d.Group == group }) {
+				return nil, fmt.Errorf("it holds no CRD of %s", group)
+			}
+			return definitions, nil
+		})
+	})}
+}
+
+func (s *sources) fluxBundle(ctx context.Context) *bundle {
+	return s.pin(ctx, fluxGroup, nil, fetch.Request{
+		Name: "Flux " + s.options.FluxVersion,
+		URL:  "https://github.com/fluxcd/flux2/releases/download/" + s.options.FluxVersion + "/install.yaml",
+	})
+}
+
 func (s *sources) pinnedBundles(ctx context.Context) []*bundle {
-	pin := func(group string, kinds []Kind, request fetch.Request) *bundle {
-		return &bundle{group, kinds, sync.OnceValues(func() ([]*Definition, error) {
-			return fetchAs(ctx, s.options.Fetcher, request, func(data []byte) ([]*Definition, error) {
-				definitions := IndexFile(request.Name, data)
-				if !slices.ContainsFunc(definitions, func(d *Definition) bool { return d.Group == group }) {
-					return nil, fmt.Errorf("it holds no CRD of %s", group)
-				}
-				return definitions, nil
-			})
-		})}
-	}
 	argo, gateway := s.options.ArgoCDVersion, s.options.GatewayAPIVersion
 	return []*bundle{
-		pin(argoGroup, kindsOf(argoGroup, "v1alpha1", "Application", "ApplicationSet", "AppProject"), fetch.Request{
+		s.pin(ctx, argoGroup, kindsOf(argoGroup, "v1alpha1", "Application", "ApplicationSet", "AppProject"), fetch.Request{
 			Name: "Argo CD " + argo,
 			URL:  "https://raw.githubusercontent.com/argoproj/argo-cd/refs/tags/" + argo + "/manifests/ha/install.yaml",
 		}),
-		pin(GatewayGroup, gatewayKinds(gateway), fetch.Request{
+		s.pin(ctx, GatewayGroup, gatewayKinds(gateway), fetch.Request{
 			Name: "Gateway API " + gateway,
 			URL:  "https://github.com/kubernetes-sigs/gateway-api/releases/download/" + gateway + "/standard-install.yaml",
 		}),
@@ -113,6 +123,9 @@ func (s *sources) pinnedBundles(ctx context.Context) []*bundle {
 
 // mayDefine spares a download for the other projects that share argoproj.io.
 func (b *bundle) mayDefine(kind Kind) bool {
+	if b.group == fluxGroup {
+		return strings.HasSuffix(kind.Group, ".toolkit.fluxcd.io") || kind.Group == "source.extensions.fluxcd.io"
+	}
 	return kind.Group == b.group && (b.group == GatewayGroup || slices.ContainsFunc(b.kinds, func(k Kind) bool { return k.Kind == kind.Kind }))
 }
 

@@ -47,6 +47,17 @@ func (g *Gate) LearnEnv(text []byte) {
 	}
 }
 
+// LearnCopied takes note of Secret values that a render copies into other resources, where nothing else tells them from ordinary text.
+func (g *Gate) LearnCopied(values []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, value := range values {
+		if level := weigh(value, false); !commonWords[strings.ToLower(value)] {
+			g.add(value, min(level+1, likely))
+		}
+	}
+}
+
 // search looks through any YAML for Secrets, patches of them, generators and passwords.
 func (g *Gate) search(key string, value any) {
 	switch value := value.(type) {

@@ -21,7 +21,8 @@ func Is(r *manifest.Resource) bool { return isSecret(r.Object) }
 
 func isSecret(object map[string]any) bool {
 	kind, version := strings.ToLower(manifest.Get[string](object, "kind")), manifest.Get[string](object, "apiVersion")
-	if _, hasStringData := object["stringData"]; hasStringData || kind == "secret" || manifest.Get[any](object, "metadata", "stringData") != nil {
+	isReference := object["valuesKey"] != nil || object["targetPath"] != nil // an entry of a HelmRelease's valuesFrom
+	if _, hasStringData := object["stringData"]; hasStringData || kind == "secret" && !isReference || manifest.Get[any](object, "metadata", "stringData") != nil {
 		return true
 	}
 	hasData := object["data"] != nil || manifest.Get[any](object, "metadata", "data") != nil

@@ -26,6 +26,9 @@ func (s *targetSources) place(c candidate) Answer {
 	if c.file != recipeFile {
 		return Answer{Place: finding.Place{File: c.file, Line: c.Line, Column: c.Column}}
 	}
+	if answer, found := s.inFluxOrigin(c); found {
+		return answer
+	}
 	return s.inOrigin(s.target, c.entry.path(), c.needle, c.Position == c.entry.keyAt && c.entry.step.Key == c.needle)
 }
 
@@ -71,6 +74,8 @@ func (s *targetSources) remoteEntry() Answer {
 func (t *Tracer) Start(target *deploy.Deployment) Answer {
 	file := target.Path
 	switch {
+	case target.Recipe.Flux != nil:
+		return t.Origin(target)
 	case target.Recipe.Kustomize != nil && kustomize.FileIn(t.index.Tree, target.Path) != "":
 		file = kustomize.FileIn(t.index.Tree, target.Path)
 	case target.Origin != nil:

@@ -23,6 +23,8 @@ func (t *Tracer) Problem(d *deploy.Deployment, problem manifest.Problem) Answer 
 	best, found := s.valueEntry(problem.Path)
 	switch {
 	case found || problem.Clue == "":
+	case problem.File == "" && d.Recipe.Flux != nil:
+		best, found = s.fluxEntry(problem)
 	case problem.File == "":
 		best, found = s.downloadEntry(problem.Clue)
 	default:
@@ -110,7 +112,7 @@ func (s *targetSources) quotedEntry(failure manifest.Problem) (candidate, bool) 
 	}
 	for _, at := range s.entries(func(one layer, _ *section) bool {
 		return one.Role == kustomize.Settings && path.Dir(one.Name) == dir || one.Role == kustomize.Patch && s.index.Kustomization(dir).Reads(one.Name) ||
-			one.Name == recipeFile && dir == s.target.Path
+			one.Name == recipeFile && dir == path.Clean(s.target.Path)
 	}) {
 		switch {
 		case at.step.Key == "kind" || at.step.Key == "apiVersion" || at.step.Key == "dir": // they are in every message

@@ -150,7 +150,8 @@ func (c *flattener) addDocument(file string, role kustomize.Role, parsed manifes
 		c.addChildren(&document{file: file, role: kustomize.Values}, nil, parsed.Node())
 	}
 	for _, resource := range resources {
-		doc := &document{file: file, role: role, kind: resource.Kind, namespace: resource.Namespace, name: resource.Name}
+		fixedName, _, _ := strings.Cut(resource.Name, "${") // Flux fills in the rest
+		doc := &document{file: file, role: role, kind: resource.Kind, namespace: resource.Namespace, name: fixedName}
 		if resource.APIVersion == "builtin" {
 			doc.role = kustomize.Values // a plugin's settings: like values, they can end up anywhere
 		}

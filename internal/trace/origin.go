@@ -42,6 +42,8 @@ func (t *Tracer) inOrigin(target *deploy.Deployment, path manifest.Path, text st
 			continue
 		case isKey && at.step.Key == text:
 			c = at.asKey(text, fitsField)
+		case at.role == kustomize.Patch && at.kind == "" && pointerTo(at.path()) == text:
+			c = at.asKey(text, fitsField)
 		case !isKey && holds(at.value, text):
 			c = at.asValue(text, fitsField, true)
 		case !strings.Contains(at.text(), "\n") && hasWord(at.text(), text):

@@ -116,7 +116,7 @@ func isMismatch(found located) bool {
 func (c *resourceCheck) placeholderBehind(found located) manifest.Path {
 	written := c.written(found.path)
 	switch {
-	case c.scope.Literal:
+	case c.scope.Literal && !c.scope.Decrypts && !c.scope.HasVariables:
 		return nil
 	case found.atKey && c.isPlaceholder(found.path[len(found.path)-1].Key), !found.atKey && (c.isPlaceholder(written) || c.isPlaceholder(found.value)):
 		return found.path

@@ -26,7 +26,7 @@ var variable = regexp.MustCompile(`\$\{[A-Za-z_][^{}]*\}`)
 // isPlaceholder reports whether something will replace all or part of a text before it is applied.
 func isPlaceholder(r *manifest.Resource, scope Scope, text string) bool {
 	if scope.Literal {
-		return false
+		return scope.Decrypts && isEncrypted(text) || scope.HasVariables && variable.MatchString(text)
 	}
 	_, inBrackets, hasOpening := strings.Cut(text, "<")
 	switch {
@@ -76,7 +76,7 @@ func (c *resourceCheck) waiveMistake(found mistake) bool {
 	case c.scope.Partial && strings.HasPrefix(key, "$"):
 		return true // a directive of a strategic merge patch
 	case len(found.path) == 1 && key == sopsKey && manifest.Get[any](found.value, "mac") != nil:
-		if c.scope.Literal {
+		if c.scope.Literal && !c.scope.Decrypts {
 			c.refuse(found.rule, found.path, true, fmt.Sprintf("unknown field %q: the resource is encrypted, and nothing here decrypts it", key))
 			return true
 		}

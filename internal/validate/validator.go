@@ -39,6 +39,8 @@ type Scope struct {
 	Namespace string
 	// Literal is set when nothing will substitute or decrypt values.
 	Literal bool
+	// Decrypts and HasVariables are exceptions to Literal: for what SOPS encrypted, and for ${NAME}.
+	Decrypts, HasVariables bool
 	// Partial is set for a fragment: only unknown fields and wrong types count.
 	Partial bool
 	// MetadataOnly leaves the kind's schema out.
