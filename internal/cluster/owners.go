@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"path"
 	"slices"
 
 	"github.com/kubevet/kubevet/internal/deploy"
@@ -68,16 +67,4 @@ func (m *Model) NamespaceCreators(d *deploy.Deployment, name string) []*deploy.D
 	return m.ownerIndex().inCluster.Get(creatorKey{d.Cluster, name}, func() []*deploy.Deployment {
 		return slices.DeleteFunc(slices.Clone(m.ownerIndex().creators[name]), func(creator *deploy.Deployment) bool { return !creator.Cluster.MayBe(d.Cluster) })
 	})
-}
-
-// RootFolder is where the chain of holders that leads to a deployment starts.
-// Two such folders may be applied to different clusters, or one of them to none. A file that nothing lists stands for itself.
-func RootFolder(d *deploy.Deployment) string {
-	for d.Origin != nil {
-		d = d.Origin.Holder.Deployment
-	}
-	if d.IsLoose() && !d.IsFragment {
-		return path.Dir(d.Path)
-	}
-	return d.Path
 }

@@ -89,6 +89,18 @@ func (d *Deployment) IsLoose() bool { return !d.IsBuilt() && d.Origin == nil }
 // IsStream reports whether the deployment is standard input.
 func (d *Deployment) IsStream() bool { return d.IsLoose() && d.Path == "" }
 
+// RootFolder is where the chain of holders that leads to a deployment starts.
+// Two such folders may be applied to different clusters, or one of them to none. A file that nothing lists stands for itself.
+func (d *Deployment) RootFolder() string {
+	for d.Origin != nil {
+		d = d.Origin.Holder.Deployment
+	}
+	if d.IsLoose() && !d.IsFragment {
+		return path.Dir(d.Path)
+	}
+	return d.Path
+}
+
 // ID tells the deployment from the others, and stays the same when its content or settings change.
 func (d *Deployment) ID() string {
 	if d.Origin == nil {

@@ -38,6 +38,11 @@ func (s *Snapshot) followFlux(f *follower, roots, live []*deploy.Deployment, has
 		return false
 	}
 	f.flux.Find = f.finder(live)
+	f.flux.HasUnappliedPatches = slices.ContainsFunc(live, func(d *deploy.Deployment) bool {
+		return slices.ContainsFunc(s.Links[d], func(link Link) bool {
+			return flux.PatchesOthers(link.Object.Resource) && (len(link.Deployments) == 0 || f.renderer.Render(link.Deployments[0]).Failed)
+		})
+	})
 	// A root that its own Kustomization replaces is not live, but still leads to what is.
 	hasChanged = s.replan(f, s.Reach(roots), flux.IsKustomization)
 	return hasChanged || hasSettled && s.replan(f, live, flux.IsRelease)

@@ -39,6 +39,8 @@ type Repository struct {
 	Self  deploy.Repository
 	// Version is the pinned release of Flux.
 	Version string
+	// HasUnappliedPatches says that a Kustomization which patches others could not be built.
+	HasUnappliedPatches bool
 	// Find returns the objects of any cluster that go by a name, as Names gives them.
 	Find func(ref Reference) []*deploy.Object
 }

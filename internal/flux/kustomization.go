@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +15,16 @@ import (
 	"github.com/kubevet/kubevet/internal/remote"
 	"github.com/kubevet/kubevet/internal/repo"
 )
+
+// PatchesOthers reports whether a Kustomization has patches for the Kustomizations that it deploys.
+func PatchesOthers(r *manifest.Resource) bool {
+	return IsKustomization(r) && strings.Contains(fmt.Sprint(manifest.Get[any](r.Object, "spec", "patches")), "Kustomization")
+}
+
+// mayLackPatches reports whether a parent that could not be built may give the Kustomization its variables and decryption.
+func (p *planner) mayLackPatches() bool {
+	return p.HasUnappliedPatches && p.object.Deployment.Origin == nil && !p.cluster.IsKnown() && !PatchesOthers(p.object.Resource)
+}
 
 func (p *planner) planKustomization() {
 	source, dir, isFound := p.localFolder(sourceReference(p.spec["sourceRef"], p.object.Destination()), p.text("path"), specField("path"), specField("sourceRef"))
@@ -34,7 +45,7 @@ func (p *planner) planKustomization() {
 		Policy: deploy.Policy{
 			Apply:    deploy.Apply{Method: deploy.ServerSide, Recreates: p.flag("force")},
 			Prunes:   p.flag("prune"),
-			Decrypts: p.spec["decryption"] != nil,
+			Decrypts: p.spec["decryption"] != nil || p.mayLackPatches(),
 			HasUnknownVariables: p.holdsVariables(p.spec) || build.PostBuild != nil &&
 				slices.ContainsFunc(build.PostBuild.From, func(from recipe.Variables) bool { return from.IsUnknown || len(from.Encrypted) > 0 }),
 		},
@@ -73,13 +84,16 @@ func (p *planner) components(tree *repo.Tree, dir string, source localSource) (k
 }
 
 func (p *planner) postBuild() *recipe.PostBuild {
-	if p.spec["postBuild"] == nil {
+	if p.spec["postBuild"] == nil && !p.mayLackPatches() {
 		return nil
 	}
 	build := &recipe.PostBuild{Substitute: p.texts("postBuild", "substitute"), Always: p.text("postBuild", "substituteStrategy") == "Always", IsStrict: p.isAtLeast(9)}
 	for _, entry := range manifest.Get[[]any](p.spec, "postBuild", "substituteFrom") {
 		read := p.readData(entry)
 		build.From = append(build.From, recipe.Variables{Source: read.Source, Data: read.values, Encrypted: read.encrypted})
+	}
+	if p.mayLackPatches() {
+		build.From = append(build.From, recipe.Variables{Source: recipe.Source{IsUnknown: true}})
 	}
 	return build
 }

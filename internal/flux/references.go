@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -79,20 +78,20 @@ func dataReference(entry any, user *deploy.Object) Reference {
 // nearest, and none if several are as near and differ. isCertain says that the object is sure to be there.
 func (p *planner) find(ref Reference) (found *deploy.Object, isCertain bool) {
 	const own, sameCluster, sameRoot = 1 << 20, 1 << 19, 1 << 18
-	root := cmp.Or(p.cluster.Bootstrap, rootFolder(p.object.Deployment))
+	root := cmp.Or(p.cluster.Bootstrap, p.object.Deployment.RootFolder())
 	best, isAmbiguous := -1, false
 	for _, o := range p.Find(ref) {
 		d := o.Deployment
 		if d.IsFragment || !d.Cluster.MayBe(p.cluster) {
 			continue
 		}
-		nearness := sharedFolders(root, rootFolder(d))
+		nearness := sharedFolders(root, d.RootFolder())
 		switch {
 		case d == p.object.Deployment:
 			nearness = own
 		case d.Cluster.Is(p.cluster):
 			nearness = sameCluster
-		case !d.Cluster.IsKnown() && repo.Under(rootFolder(d), root):
+		case !d.Cluster.IsKnown() && repo.Under(d.RootFolder(), root):
 			nearness = sameRoot
 		}
 		if nearness > best {
@@ -105,17 +104,6 @@ func (p *planner) find(ref Reference) (found *deploy.Object, isCertain bool) {
 		return nil, false
 	}
 	return found, best >= sameRoot
-}
-
-// rootFolder is where the chain of holders that leads to a deployment starts.
-func rootFolder(d *deploy.Deployment) string {
-	for d.Origin != nil {
-		d = d.Origin.Holder.Deployment
-	}
-	if d.IsLoose() {
-		return path.Dir(d.Path)
-	}
-	return d.Path
 }
 
 func sharedFolders(a, b string) (count int) {

@@ -60,7 +60,7 @@ func (s *Subject) rival(claimants []*deploy.Object, conflicts func(*deploy.Objec
 		case s.isSame(o):
 			return first, finding.Warning
 		case !conflicts(o):
-		case cluster.RootFolder(o.Deployment) == cluster.RootFolder(s.Deployment) && o.Deployment.LeftOut+s.Deployment.LeftOut == "":
+		case o.Deployment.RootFolder() == s.Deployment.RootFolder() && o.Deployment.LeftOut+s.Deployment.LeftOut == "":
 			return o, finding.Error
 		case first == nil:
 			first = o
@@ -80,7 +80,7 @@ func sharedApplication(s *Subject) []manifest.Problem {
 		if o.Destination() != s.Destination() || generatorName(o) == generatorName(s.Object) && (o.Generator != nil || mine == theirs || mine.Origin != nil) {
 			return false
 		}
-		return mine.Cluster.Is(theirs.Cluster) || mine == theirs || mine.IsLoose() && theirs.IsLoose() && cluster.RootFolder(mine) == cluster.RootFolder(theirs)
+		return mine.Cluster.Is(theirs.Cluster) || mine == theirs || mine.IsLoose() && theirs.IsLoose() && mine.RootFolder() == theirs.RootFolder()
 	})
 	if first == nil {
 		return nil
