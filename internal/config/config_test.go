@@ -215,6 +215,7 @@ func TestLoosened(t *testing.T) {
 		{"", "kubernetes-version: 1.30.0", "kubernetes-version goes from v1.33.7 to v1.30.0", true},
 		{"", "argocd-version: 3.0.0", "argocd-version goes from v3.3.2 to v3.0.0", true},
 		{"", "gateway-api-version: 1.0.0", "gateway-api-version goes from v1.5.1 to v1.0.0", true},
+		{"", "flux-version: 2.8.0", "flux-version goes from v2.9.0 to v2.8.0", true},
 	} {
 		base, head := resolved(t, nil, nil, c.base), resolved(t, nil, nil, c.head)
 		same(t, Loosened(base, head), []string{c.want})
