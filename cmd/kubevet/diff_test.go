@@ -114,7 +114,9 @@ func withoutInsertionOrder(value, base any) any {
 			text, _ := fields["name"].(string)
 			return text
 		}
-		earlier := func(item any) int { return slices.IndexFunc(old, func(one any) bool { return name(one) == name(item) }) }
+		earlier := func(item any) int {
+			return slices.IndexFunc(old, func(one any) bool { return name(one) == name(item) })
+		}
 		for i, item := range value {
 			if at := earlier(item); name(item) != "" && at >= 0 {
 				value[i] = withoutInsertionOrder(item, old[at])

@@ -34,10 +34,10 @@ func TestGitHubBaseInEveryCheckout(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			g := forgetest.NewGitHub(t, "web.yaml", soundWeb(), "old.yaml", forgetest.Deployment("old", "replica: 1"))
+			g := forgetest.NewGitHub(t, "web.yaml", soundWeb(), "old.yaml", forgetest.Deployment("old", "copies: 1"))
 			g.Origin.Git("mv", "old.yaml", "renamed.yaml")
 			g.Origin.Commit("web.yaml", faultyWeb())
-			g.OnMain("web.yaml", "# one\n# two\n# three\n"+soundWeb(), "other.yaml", forgetest.Deployment("other", "replica: 1"))
+			g.OnMain("web.yaml", "# one\n# two\n# three\n"+soundWeb(), "other.yaml", forgetest.Deployment("other", "copies: 1"))
 			job := g.Job("change", test.depth)
 			if test.merge {
 				job = g.MergeJob(test.depth)
@@ -77,7 +77,7 @@ func listing(t *testing.T, dir string) string {
 
 func TestGitHubOldFindingsGetNoComment(t *testing.T) {
 	t.Parallel()
-	old := forgetest.Deployment("old", "replica: 1")
+	old := forgetest.Deployment("old", "copies: 1")
 	g := forgetest.NewGitHub(t, "old.yaml", old, "hidden.yaml", faultyWeb(), ".gitattributes", "hidden.yaml export-ignore\n")
 	g.Origin.Commit("old.yaml", "# edited\n"+old, "new.yaml", forgetest.Deployment("new", "replicas: 1"))
 	job := g.MergeJob(1)
@@ -85,7 +85,7 @@ func TestGitHubOldFindingsGetNoComment(t *testing.T) {
 	wantComments(t, g, 0)
 
 	// What an earlier step changed is new, even in a file that archives leave out.
-	gittest.At(t, job.Dir).Write("hidden.yaml", forgetest.Deployment("web", "replicaz: 3"), "generated.yaml", forgetest.Deployment("generated", "replica: 1"))
+	gittest.At(t, job.Dir).Write("hidden.yaml", forgetest.Deployment("web", "copiez: 3"), "generated.yaml", forgetest.Deployment("generated", "copies: 1"))
 	runJob(t, g, job).Want(t, 1, "generated.yaml:6", "hidden.yaml:6")
 
 	runJob(t, g, g.MergeJob(1), "INPUT_ONLY-NEW=false").Want(t, 1, "hidden.yaml:6", "old.yaml:7")
@@ -97,7 +97,7 @@ func TestGitHubOldFindingsGetNoComment(t *testing.T) {
 
 func TestGitHubCheckoutOfTheBaseBranch(t *testing.T) {
 	g := faultyPull(t)
-	g.OnMain("other.yaml", forgetest.Deployment("other", "replica: 1"))
+	g.OnMain("other.yaml", forgetest.Deployment("other", "copies: 1"))
 	result := runJob(t, g, g.Job("main", 0), "GITHUB_EVENT_NAME=pull_request_target")
 	result.Want(t, 1, "other.yaml:6")
 	forgetest.Contains(t, result.Log, "not the pull request's head")
@@ -158,8 +158,8 @@ func TestActionFiles(t *testing.T) {
 
 func TestGitHubMergeGroup(t *testing.T) {
 	t.Parallel()
-	g := forgetest.NewGitHub(t, "web.yaml", soundWeb(), "old.yaml", forgetest.Deployment("old", "replica: 1"),
-		"hidden.yaml", forgetest.Deployment("hidden", "replica: 1"), ".gitattributes", "hidden.yaml export-ignore\n")
+	g := forgetest.NewGitHub(t, "web.yaml", soundWeb(), "old.yaml", forgetest.Deployment("old", "copies: 1"),
+		"hidden.yaml", forgetest.Deployment("hidden", "copies: 1"), ".gitattributes", "hidden.yaml export-ignore\n")
 	g.Origin.Commit("web.yaml", faultyWeb())
 	for depth, archives := range map[int]int{1: 1, 2: 0} {
 		job := g.MergeJob(depth)

@@ -17,7 +17,7 @@ import (
 )
 
 func soundWeb() string  { return forgetest.Deployment("web", "replicas: 2") }
-func faultyWeb() string { return forgetest.Deployment("web", "replica: 3") }
+func faultyWeb() string { return forgetest.Deployment("web", "copies: 3") }
 
 // faultyPull is a pull request that breaks line 6 of web.yaml.
 func faultyPull(t *testing.T) *forgetest.GitHub {
@@ -49,7 +49,7 @@ func wantComments(t *testing.T, g *forgetest.GitHub, n int) {
 func faultyFile(findings int) string {
 	var documents []string
 	for i := range findings {
-		documents = append(documents, forgetest.Deployment(fmt.Sprint("web", i), "replica: 1"))
+		documents = append(documents, forgetest.Deployment(fmt.Sprint("web", i), "copies: 1"))
 	}
 	return strings.Join(documents, "---\n")
 }

@@ -58,7 +58,7 @@ func (r *Run) atHead(ctx context.Context, tree *repo.Tree, rep *finding.Report) 
 			continue
 		}
 		for _, f := range byFile[name] {
-			f.Approximate = true
+			f.Approximate, f.Fix = true, nil
 		}
 	}
 	if len(failures) > 0 {
@@ -104,6 +104,7 @@ func moveLines(findings []*finding.Finding, from, to []byte) {
 	toLines := lines(to)
 	steps := difflib.NewMatcher(lines(from), toLines).GetOpCodes()
 	for _, f := range findings {
+		f.Fix = moveFix(f.Fix, steps)
 		i := slices.IndexFunc(steps, func(step difflib.OpCode) bool { return f.Line <= step.I2 })
 		if i < 0 {
 			f.Line, f.Approximate = max(1, len(toLines)), true
@@ -113,6 +114,18 @@ func moveLines(findings []*finding.Finding, from, to []byte) {
 		f.Line = max(1, min(f.Line-step.I1+step.J1, step.J2))
 		f.Approximate = f.Approximate || step.Tag != 'e'
 	}
+}
+
+// moveFix renumbers a fix, or drops it if the two versions differ in its lines.
+func moveFix(fix *finding.Fix, steps []difflib.OpCode) *finding.Fix {
+	for _, step := range steps {
+		if fix != nil && step.Tag == 'e' && step.I1 < fix.Line && fix.EndLine <= step.I2 {
+			moved := *fix
+			moved.Line, moved.EndLine = fix.Line-step.I1+step.J1, fix.EndLine-step.I1+step.J1
+			return &moved
+		}
+	}
+	return nil
 }
 
 func lines(data []byte) []string {

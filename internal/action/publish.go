@@ -50,18 +50,26 @@ func (r *Run) Publish(ctx context.Context, head *repo.Tree, rep *finding.Report,
 
 	r.logError("the job's variables", r.countStep())
 
+	page := r.page(rep.Base)
+	step, posts := forge.Step{ID: r.stepID(), Page: page}, pull != nil && r.settings.Comment
+	// Suggestions go before the annotations, which stand in for those that cannot be posted.
+	var suggested map[*finding.Finding]bool
+	if posts {
+		var refused []string
+		suggested, refused = pull.Suggest(ctx, shown, step)
+		trouble = append(trouble, refused...)
+	}
 	plan := forge.NewPlan(ctx, pull, shown, map[finding.Severity]int{
 		finding.Error:   r.annotateRun(finding.Error, rep.Failures),
 		finding.Warning: r.annotateRun(finding.Warning, rep.Loosened),
 		finding.Notice:  maxRunAnnotations,
-	})
+	}, suggested)
 	for _, f := range plan.Annotations {
 		r.annotate(f)
 	}
 
-	page := r.page(rep.Base)
-	if pull != nil && r.settings.Comment {
-		trouble = append(trouble, pull.Post(ctx, plan, forge.Step{ID: r.stepID(), Page: page})...)
+	if posts {
+		trouble = append(trouble, pull.Post(ctx, plan, step)...)
 	}
 	r.annotateRun(finding.Notice, trouble)
 

@@ -133,6 +133,7 @@ func (c *Checker) Check(ctx context.Context, base *git.Base) (*finding.Report, e
 			report.Diff = diff.Of(delta, c.input.Secrets)
 		}
 	}
+	c.attachFixes(ctx, after, delta)
 	assemble(report, before, after)
 	c.input.Secrets.Report(report)
 	if delta == nil && report.Summary.Targets == 0 && len(report.Findings) == 0 {

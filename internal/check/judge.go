@@ -52,6 +52,8 @@ type judge struct {
 	// baseTracer traces what a change removed, and readers lists the built deployments that read each file.
 	baseTracer func() *trace.Tracer
 	readers    func() map[string][]*deploy.Deployment
+	// trials is set when fixes are tried. Problems then get no lines.
+	trials *trials
 }
 
 // judge checks the selected deployments or, given a change, those that it reaches. The last result is that of the tree as a whole.
@@ -165,6 +167,9 @@ func (j *judge) object(into *result, o *deploy.Object, isKept bool) (problems []
 	subject := &rules.Subject{Object: o, Model: j.model, IsAlone: j.isPlain}
 	if j.delta != nil {
 		subject.Change = j.delta.Of(j.model, o)
+	}
+	if c := subject.Change; j.trials != nil && (c == nil || c.IsEdited || c.IsReached) {
+		subject.Change = j.trials.changeOf(o)
 	}
 	verdict := rules.Judge(subject)
 	into.counts[verdict.Outcome]++

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/fix"
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/secret"
@@ -42,6 +43,9 @@ type record struct {
 	isIgnored bool
 	// gap is set on the notice for something that was not checked.
 	gap *finding.Gap
+	// fault is the problem as a trial of fixes compares it. It has not passed the gate.
+	fault       fix.Fault
+	correctable *correctable
 }
 
 type objectProblem struct {
@@ -58,6 +62,10 @@ func newRecord(problem manifest.Problem, at trace.Answer, what string) *record {
 		},
 		subject: strings.Join(strings.FieldsFunc(problem.Message, unicode.IsDigit), ""), // line numbers move
 		isValue: at.IsValue, cause: problem.Cause,
+		fault: fix.Fault{Severity: problem.Severity, Rule: problem.Rule, Message: problem.Message},
+	}
+	if problem.Correction.Action != 0 {
+		r.correctable = &correctable{Correction: problem.Correction}
 	}
 	if problem.Rule == finding.NotChecked {
 		r.gap = &finding.Gap{Target: what, Reason: problem.Message}
@@ -92,6 +100,12 @@ func (j *judge) addTraced(into *result, problems []objectProblem) {
 		noticed[found.problem.Message] = noticed[found.problem.Message] || !isEdited(found.object)
 		return isRepeat
 	})
+	if j.trials != nil {
+		for _, found := range problems {
+			into.records = append(into.records, newRecord(found.problem, trace.Answer{}, ""))
+		}
+		return
+	}
 	questions := make([]trace.Question, len(problems))
 	for i, found := range problems {
 		written, path := found.object.Written(found.problem.Path)
@@ -124,6 +138,9 @@ func (j *judge) addTraced(into *result, problems []objectProblem) {
 		for _, other := range problem.Related {
 			at := j.otherEnd(other)
 			r.Related = append(r.Related, finding.Related{File: at.File, Line: at.Line, Message: other.Message})
+		}
+		if r.correctable != nil {
+			r.correctable.object = o
 		}
 		if j.delta != nil && j.delta.PairOf(o) != nil {
 			r.object = o

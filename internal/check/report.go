@@ -164,6 +164,7 @@ func (e *record) absorb(other *record, target string) {
 	if other.Status == finding.New || e.Status == finding.Fixed {
 		e.Status = other.Status
 	}
+	e.Fix = cmp.Or(e.Fix, other.Fix)
 	e.Approximate = e.Approximate && other.Approximate
 	if other.Excerpt == "" { // in that target the line is a Secret's
 		e.Excerpt = ""

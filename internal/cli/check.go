@@ -113,7 +113,12 @@ func (s *session) baseSince(ctx context.Context) findBase {
 
 func (p Process) check(command *cobra.Command, layers config.Layers) (int, error) {
 	open := p.open
-	if isHook, _ := command.Flags().GetBool("pre-commit"); isHook {
+	isHook, _ := command.Flags().GetBool("pre-commit")
+	wantsFixes, _ := command.Flags().GetBool("fix")
+	if wantsFixes && slices.Contains(command.Flags().Args(), "-") {
+		return exitFailure, errors.New("--fix edits files, so it cannot take standard input")
+	}
+	if isHook {
 		open = func(layers config.Layers) (*session, error) {
 			return p.openHook(command.Context(), layers, command.Flags().Args())
 		}
@@ -124,6 +129,16 @@ func (p Process) check(command *cobra.Command, layers config.Layers) (int, error
 	}
 	s.WantsDiff = s.settings.Diff && s.settings.Format == "markdown"
 	rep, err := s.verdict(command.Context(), nil)
+	if err == nil && wantsFixes {
+		rep, err = p.fix(rep, s.Tree.Root(), isHook, func() (*finding.Report, error) {
+			again, err := open(layers)
+			if err != nil {
+				return nil, err
+			}
+			again.WantsDiff = s.WantsDiff
+			return again.verdict(command.Context(), nil)
+		})
+	}
 	if err != nil {
 		return exitFailure, err
 	}

@@ -65,10 +65,12 @@ It exits with 0 when clean, 1 on findings, and 2 when it could not do all the wo
 		root.AddCommand(command)
 		return command
 	}
-	add(&cobra.Command{Use: "check [PATH...]", Short: "Discover, render, validate and report",
+	checkFlags := add(&cobra.Command{Use: "check [PATH...]", Short: "Discover, render, validate and report",
 		Long:    "Check what the repository deploys. PATH is a file, a folder (default .) or - for standard input.",
 		Example: "  kubevet check\n  kubevet check --since origin/main\n  helm template chart | kubevet check -",
-	}, process.check).Flags().Bool("pre-commit", false, "run as a pre-commit hook: judge what is staged")
+	}, process.check).Flags()
+	checkFlags.Bool("pre-commit", false, "run as a pre-commit hook: judge what is staged")
+	checkFlags.Bool("fix", false, "apply every fix to the working tree, then report what remains")
 	add(&cobra.Command{Use: "diff --since REF [PATH...]", Short: "Show what a change does to each cluster"}, process.diff)
 	add(&cobra.Command{Use: "targets [PATH...]", Short: "List what would be rendered, and why"}, process.targets).
 		Flags().Bool("json", false, "print JSON")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/deploy"
@@ -158,4 +159,9 @@ func isRecursive(d *deploy.Deployment) bool {
 		}
 	}
 	return false
+}
+
+// Steers reports whether a resource can have a say in what is deployed: Secrets name clusters, and both they and ConfigMaps hold values.
+func Steers(r *manifest.Resource) bool {
+	return isApplication(r) || strings.HasSuffix(r.Group(), flux.GroupSuffix) || r.Is("", "Secret") || r.Is("", "ConfigMap")
 }

@@ -68,7 +68,7 @@ func giteaLifeOfAFinding(t *testing.T, g *gitea) {
 	p := g.open(t, []string{"web.yaml", soundWeb()}, "web.yaml", faultyWeb())
 	p.run().Want(t, 1, "web.yaml:6")
 	p.want(1, "bot web.yaml:6")
-	forgetest.Contains(t, p.lineComments()[0].Body, `unknown field "replica"`)
+	forgetest.Contains(t, p.lineComments()[0].Body, `unknown field "replica"`, "```diff\n-  replica: 3\n+  replicas: 3\n```")
 	forgetest.Contains(t, p.conversation()[0].Body, "1 new error", "/src/commit/"+p.clone.Git("rev-parse", "HEAD")+"/web.yaml#L6", "kubevet check")
 	forgetest.Contains(t, p.page("/dev/gitops/"+p.path("/files")), "kubevet error:")
 	p.wantRerunToWriteNothing()

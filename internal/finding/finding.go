@@ -58,6 +58,8 @@ type Finding struct {
 	Targets  []string  `json:"targets"`
 	// Related holds the other ends of a fault between resources.
 	Related []Related `json:"related,omitempty"`
+	// Fix is set where a trial has shown that it clears the finding and adds none.
+	Fix *Fix `json:"fix,omitempty"`
 	// Approximate marks a line that is only the nearest one that could be shown to matter.
 	Approximate bool `json:"approximate,omitempty"`
 	// Schema names the schema that gave the verdict.
@@ -76,6 +78,16 @@ type Related struct {
 	File    string `json:"file"`
 	Line    int    `json:"line"`
 	Message string `json:"message"`
+}
+
+// Fix replaces the lines from Line to EndLine with as many others.
+type Fix struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	EndLine int    `json:"endLine"`
+	// Text is the new lines and Old those that they replace, both without the last line break.
+	Text string `json:"text"`
+	Old  string `json:"-"`
 }
 
 // Sort orders findings by place, so that the same input gives the same bytes.

@@ -11,9 +11,12 @@ type Diff map[string][]span
 type span struct{ first, count int }
 
 // Shows reports whether a line of the head lies in a hunk.
-func (d Diff) Shows(file string, line int) bool {
+func (d Diff) Shows(file string, line int) bool { return d.ShowsAll(file, line, line) }
+
+// ShowsAll reports whether a range of the head's lines lies in one hunk.
+func (d Diff) ShowsAll(file string, first, last int) bool {
 	for _, hunk := range d[file] {
-		if line >= hunk.first && line-hunk.first < hunk.count {
+		if first >= hunk.first && last-hunk.first < hunk.count {
 			return true
 		}
 	}

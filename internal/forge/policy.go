@@ -39,8 +39,8 @@ type Plan struct {
 }
 
 // NewPlan places a report's findings. pull may be nil. reserved counts, by
-// severity, the annotations that the caller needs for other things.
-func NewPlan(ctx context.Context, pull *Pull, rep *finding.Report, reserved map[finding.Severity]int) *Plan {
+// severity, the annotations that the caller needs for other things. The suggested findings get none.
+func NewPlan(ctx context.Context, pull *Pull, rep *finding.Report, reserved map[finding.Severity]int, suggested map[*finding.Finding]bool) *Plan {
 	plan := &Plan{report: rep}
 	var fresh []*finding.Finding
 	for i := range rep.Findings {
@@ -55,6 +55,10 @@ func NewPlan(ctx context.Context, pull *Pull, rep *finding.Report, reserved map[
 	slices.SortStableFunc(fresh, func(a, b *finding.Finding) int { return cmp.Compare(plan.rank(a), plan.rank(b)) })
 	used := map[finding.Severity]int{}
 	for _, f := range fresh {
+		if suggested[f] {
+			plan.faults = append(plan.faults, f)
+			continue
+		}
 		used[f.Severity]++
 		fits := used[f.Severity]+reserved[f.Severity] <= MaxAnnotations
 		if fits {

@@ -14,7 +14,7 @@ func TestPlanThreads(t *testing.T) {
 		return []finding.Finding{{Severity: finding.Error, Place: finding.Place{File: "a", Line: line}, Excerpt: excerpt, Fingerprint: "f", Message: "wrong"}}
 	}
 	changes := func(rep *finding.Report, all []comment) threadChanges {
-		plan := NewPlan(t.Context(), nil, rep, nil)
+		plan := NewPlan(t.Context(), nil, rep, nil, nil)
 		plan.diff = Diff{"a": {{1, 10}}}
 		return planThreads(plan, step, threadsOf(all[:min(1, len(all))], all, step))
 	}

@@ -34,6 +34,7 @@ func (f *files) explain(err error) *manifest.Problem {
 		detail = text[match[1]:]
 	}
 	problem := f.problem(dir, cmp.Or(f.err, errors.New(brief(detail))))
+	problem.Correction = correctionOf(problem.Message)
 	if problem.Clue = detail; f.err == nil && (strings.Contains(text, pluginPhrase) || f.lacksResources && saysAny(detail, noTargetPhrases)) {
 		problem.Severity, problem.Rule, problem.Message = finding.Notice, finding.NotChecked, "it needs a kustomize plugin, which kubevet does not run"
 	}
@@ -42,9 +43,10 @@ func (f *files) explain(err error) *manifest.Problem {
 
 // The phrases by which kustomize's errors are recognised. explain_test.go provokes each of them.
 const (
-	quotingPhrase  = `accumulateDirectory: "`
-	pluginPhrase   = "external plugins disabled"
-	repeatedPhrase = "already defined"
+	quotingPhrase      = `accumulateDirectory: "`
+	pluginPhrase       = "external plugins disabled"
+	repeatedPhrase     = "already defined"
+	unknownFieldPhrase = `invalid Kustomization: json: unknown field "`
 )
 
 var (

@@ -26,6 +26,8 @@ type Problem struct {
 	At *Reference
 	// Cause, if set, is equal for the problems that one missing thing gives, which are reported as one.
 	Cause string
+	// Correction is the zero one unless it is certain what was meant.
+	Correction Correction
 	// Unfinished says that kubevet could not do its work, as when a download fails. The run exits with 2.
 	Unfinished bool
 }

@@ -217,7 +217,9 @@ func detailLine(separator string, f *finding.Finding) string {
 }
 
 // Comment gives one finding as Markdown, for a comment on its line.
-func Comment(f *finding.Finding) string {
+func Comment(f *finding.Finding) string { return commentText(f) + fixDiff(f.Fix) }
+
+func commentText(f *finding.Finding) string {
 	return "**kubevet " + string(f.Severity) + ":** " + message(f) + detailLine("\n\n", f)
 }
 

@@ -51,16 +51,34 @@ type (
 		Related             []sarifLocation   `json:"relatedLocations,omitempty"`
 		PartialFingerprints map[string]string `json:"partialFingerprints,omitempty"`
 		BaselineState       string            `json:"baselineState,omitempty"`
+		Fixes               []sarifFix        `json:"fixes,omitempty"`
+	}
+	sarifFix struct {
+		Description sarifText     `json:"description"`
+		Changes     []sarifChange `json:"artifactChanges"`
+	}
+	sarifChange struct {
+		Artifact     sarifArtifact      `json:"artifactLocation"`
+		Replacements []sarifReplacement `json:"replacements"`
+	}
+	sarifArtifact struct {
+		URI string `json:"uri"`
+	}
+	sarifReplacement struct {
+		// A region without columns is whole lines, but for the last line break.
+		Deleted struct {
+			StartLine int `json:"startLine"`
+			EndLine   int `json:"endLine"`
+		} `json:"deletedRegion"`
+		Inserted sarifText `json:"insertedContent"`
 	}
 	sarifLocation struct {
 		// ID keeps related locations distinct, as the format demands.
 		ID       int        `json:"id,omitempty"`
 		Message  *sarifText `json:"message,omitempty"`
 		Physical struct {
-			Artifact struct {
-				URI string `json:"uri"`
-			} `json:"artifactLocation"`
-			Region struct {
+			Artifact sarifArtifact `json:"artifactLocation"`
+			Region   struct {
 				StartLine   int `json:"startLine"`
 				StartColumn int `json:"startColumn,omitempty"`
 			} `json:"region"`
@@ -114,6 +132,12 @@ func sarifResultOf(f *finding.Finding) sarifResult {
 			location.ID, location.Message = i+1, new(sarifMessage(Plain(Clip(other.Message, maxMessage))))
 			result.Related = append(result.Related, location)
 		}
+	}
+	if f.Fix != nil {
+		replacement := sarifReplacement{Inserted: sarifText{f.Fix.Text}}
+		replacement.Deleted.StartLine, replacement.Deleted.EndLine = f.Fix.Line, f.Fix.EndLine
+		change := sarifChange{sarifArtifact{EscapePath(f.Fix.File)}, []sarifReplacement{replacement}}
+		result.Fixes = []sarifFix{{sarifText{"The edit that kubevet check --fix makes"}, []sarifChange{change}}}
 	}
 	return result
 }

@@ -119,6 +119,9 @@ func findingText(f *finding.Finding, colors palette) string {
 	for _, d := range details(f) {
 		fmt.Fprintf(&text, "  %s %s\n", colors.paint(faint, d.label+":"), inline(d.text))
 	}
+	if f.Fix != nil {
+		fmt.Fprintf(&text, "  %s %s\n", colors.paint(faint, "fix:"), inline(fixHint(f.Fix)))
+	}
 	return text.String()
 }
 

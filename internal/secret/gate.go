@@ -48,10 +48,15 @@ func (g *Gate) Finding(f *finding.Finding, atFault string) {
 	for i := range f.Related {
 		f.Related[i].Message = g.Text(f.Related[i].Message)
 	}
-	// A line in flow style could hold a Secret that nothing renders.
-	if g.hide(f.Excerpt, ordinary) != f.Excerpt || strings.Contains(f.Excerpt, "Secret") && strings.Contains(f.Excerpt, "{") {
+	if !g.PassesSource(f.Excerpt) {
 		f.Excerpt = ""
 	}
+}
+
+// PassesSource reports whether lines of the repository may be shown as they are.
+func (g *Gate) PassesSource(text string) bool {
+	// A line in flow style could hold a Secret that nothing renders.
+	return g.hide(text, ordinary) == text && (!strings.Contains(text, "Secret") || !strings.Contains(text, "{"))
 }
 
 // Report filters what a report says besides its findings.

@@ -44,3 +44,29 @@ func Closest(word string, candidates []string) string {
 	}
 	return best
 }
+
+// Certain returns the one fitting candidate that differs from word in case alone or, failing that, by a single typo.
+// It returns "" if there are more. Another digit is no typo: it makes another version, or another size.
+func Certain(word string, candidates []string, fits func(string) bool) string {
+	var near [2][]string
+	for _, candidate := range candidates {
+		if len(word)-len(candidate) > 1 || len(candidate)-len(word) > 1 {
+			continue
+		}
+		distance := Distance(word, candidate)
+		if (distance == 0 || distance == 1 && len(word) > 2 && digits(word) == digits(candidate)) && !slices.Contains(near[distance], candidate) && fits(candidate) {
+			near[distance] = append(near[distance], candidate)
+		}
+	}
+	if len(near[0]) == 0 {
+		near[0] = near[1]
+	}
+	if len(near[0]) != 1 {
+		return ""
+	}
+	return near[0][0]
+}
+
+func digits(word string) string {
+	return strings.Join(strings.FieldsFunc(word, func(r rune) bool { return r < '0' || r > '9' }), "")
+}

@@ -62,6 +62,7 @@ func (c *resourceCheck) explain(failures []custom.Failure) {
 		}
 		rule, message := c.message(found)
 		c.refuse(rule, found.path, found.atKey, message)
+		c.correct(valueCorrection(c.written(found.path), allowedValues(found)))
 	}
 }
 
@@ -338,13 +339,16 @@ func (c *resourceCheck) explainViolations(violations []generic.Violation) {
 			continue
 		}
 		message := "unknown field " + quote(lastKey(found.path))
+		var correction manifest.Correction
 		if found.node != nil {
-			if guesses := c.guesses(found); len(guesses) > 0 {
+			guesses := c.guesses(found)
+			if correction = c.fieldCorrection(found, guesses); len(guesses) > 0 {
 				message += "; " + guesses[0].hint
 				c.guessed = append(c.guessed, guesses[0].path)
 			}
 		}
 		c.refuse(found.rule, found.path, true, message)
+		c.correct(correction)
 	}
 	for _, violation := range violations {
 		path := violation.Path
@@ -359,8 +363,10 @@ func (c *resourceCheck) explainViolations(violations []generic.Violation) {
 		case violation.Rule == finding.WrongType:
 			message, _ := c.wrongType(path, written, violation.Allowed)
 			c.refuse(violation.Rule, path, false, message)
+			c.correct(typeCorrection(written, violation.Allowed))
 		case violation.Allowed != nil:
 			c.refuse(violation.Rule, path, false, c.unsupported(path, written, violation.Allowed))
+			c.correct(valueCorrection(written, violation.Allowed))
 		case c.hides(path):
 			c.refuse(violation.Rule, path, false, c.invalid(path, nil, ""))
 		default:

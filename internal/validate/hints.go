@@ -96,11 +96,14 @@ func (c *resourceCheck) written(path manifest.Path) any {
 type guess struct {
 	path manifest.Path
 	hint string
+	// move is set if the field would keep its name and go into a map that is written.
+	move manifest.Correction
 }
 
 func (c *resourceCheck) fixField(found mistake) (wasFixed bool) {
 	message := "unknown field " + quote(found.path[len(found.path)-1].Key)
 	guesses := c.guesses(found)
+	defer c.correct(c.fieldCorrection(found, guesses))
 	for _, guessed := range guesses {
 		if found.value == nil || c.fits(found.value, c.nodeAt(guessed.path)) {
 			c.refuse(found.rule, found.path, true, message+"; "+guessed.hint)
@@ -135,13 +138,17 @@ func (c *resourceCheck) guesses(found mistake) []guess {
 	for _, name := range names {
 		below := parent.Key(name)
 		if endsInWord(name, key) || endsInWord(key, name) {
-			related = append(related, guess{below, fmt.Sprintf("did you mean %q?", name)})
+			related = append(related, guess{path: below, hint: fmt.Sprintf("did you mean %q?", name)})
 		}
 		value, isWritten := valueAt(c.resource.Object, below)
 		if items := manifest.Get[[]any](value); len(items) > 0 {
 			below = below.Index(len(items) - 1)
 		}
-		down := guess{below.Key(key), fmt.Sprintf("it belongs one level down, under %q", name)}
+		down := guess{path: below.Key(key), hint: fmt.Sprintf("it belongs one level down, under %q", name)}
+		// Any key would do in a map of labels, unless that has lost its content to the indentation.
+		if isWritten && (value == nil || c.nodeAt(below) != nil && c.nodeAt(below).Field(key) != nil) {
+			down.move = manifest.Correction{Action: manifest.MoveDown, From: key, To: name}
+		}
 		switch node := c.nodeAt(below); {
 		case node == nil || name == "status":
 		case node.Field(key) != nil && isWritten && slices.Contains(manifest.Get[[]any](node.Keywords, "required"), any(key)):
@@ -159,11 +166,12 @@ func (c *resourceCheck) guesses(found mistake) []guess {
 		}
 	}
 	if up := enclosing(parent); len(parent) > 0 && c.nodeAt(up) != nil && (c.nodeAt(up).Field(key) != nil || len(up) == 0 && key == "metadata") {
-		written = append(written, guess{up.Key(key), fmt.Sprintf("it belongs one level up, beside %q", parent[len(up)].Key)})
+		written = append(written, guess{up.Key(key), fmt.Sprintf("it belongs one level up, beside %q", parent[len(up)].Key),
+			manifest.Correction{Action: manifest.MoveUp, From: key, To: parent[len(up)].Key}})
 	}
 	var respelt []guess
 	if name := spelling.Closest(key, names); name != "" {
-		respelt = append(respelt, guess{parent.Key(name), fmt.Sprintf("did you mean %q?", name)})
+		respelt = append(respelt, guess{path: parent.Key(name), hint: fmt.Sprintf("did you mean %q?", name)})
 		if spelling.Distance(key, name) == 0 {
 			return slices.DeleteFunc(respelt, c.isTaken)
 		}
@@ -203,6 +211,7 @@ func lastKey(path manifest.Path) string {
 func (c *resourceCheck) fixType(found mistake) (wasFixed bool) {
 	message, meant := c.wrongType(found.path, found.value, wantedTypes(found.node))
 	c.refuse(found.rule, found.path, false, message)
+	c.correct(typeCorrection(found.value, wantedTypes(found.node)))
 	if meant == nil || !c.fits(meant, found.node) {
 		return false
 	}

@@ -82,8 +82,10 @@ func (v *Validator) judge(ctx context.Context, r *manifest.Resource, kind *schem
 	}
 	switch {
 	case kind.Style == schema.BuiltIn && !v.catalog.ServedByDefault(kind.Kind):
+		hint, correction := v.servedInstead(kind.Kind)
 		c.add(finding.Warning, finding.UnservedAPI, manifest.Keys("apiVersion"),
-			fmt.Sprintf("%s clusters do not serve %s unless it is switched on%s", kind.Origin, kind.APIVersion(), v.servedInstead(kind.Kind)))
+			fmt.Sprintf("%s clusters do not serve %s unless it is switched on%s", kind.Origin, kind.APIVersion(), hint))
+		c.correct(correction)
 	case deprecation != "":
 		c.add(finding.Warning, finding.Deprecated, manifest.Keys("apiVersion"), deprecation)
 	}

@@ -37,6 +37,7 @@ func identityProblems(r *manifest.Resource, scope Scope) []manifest.Problem {
 				if len(path) == 1 && spelling.Closest(path[0].Key, []string{name}) != "" {
 					problem.Rule, problem.Path, problem.AtKey = finding.UnknownField, path, true
 					problem.Message = fmt.Sprintf("unknown field %s; did you mean %q?", quote(path[0].Key), name)
+					problem.Correction = replacement(path[0].Key, spelling.Certain(path[0].Key, []string{name}, func(string) bool { return true }))
 				}
 			}
 		}
@@ -56,6 +57,9 @@ func (v *Validator) withoutSchema(ctx context.Context, r *manifest.Resource, kin
 		problem = v.whyNoSchema(ctx, server, kind, scope.CRDs)
 	} else {
 		problem = v.noSchema.Get(kind, func() manifest.Problem { return v.whyNoSchema(ctx, server, kind, nil) })
+	}
+	if problem.Rule == finding.RemovedAPI && changesMeaning(r) {
+		problem.Correction = manifest.Correction{}
 	}
 	var more []manifest.Problem
 	if problem.Rule == finding.NoSchema {
@@ -85,7 +89,7 @@ func (v *Validator) whyNoSchema(ctx context.Context, server *builtin.Server, kin
 			prefer(a.Version, b.Version, kind.Version), version.CompareKubeAwareVersionStrings(b.Version, a.Version), cmp.Compare(a.String(), b.String()))
 	})
 	isBuiltInGroup := kind.Group == "extensions" || v.catalog.IsBuiltInGroup(kind.Group)
-	problem := manifest.Problem{Severity: finding.Error, Rule: finding.UnknownKind, Path: manifest.Keys("kind")}
+	problem := manifest.Problem{Severity: finding.Error, Rule: finding.UnknownKind, Path: manifest.Keys("kind"), Correction: kindCorrection(kind, known)}
 	switch {
 	case len(known) > 0 && known[0].Kind == kind.Kind:
 		problem.Path = manifest.Keys("apiVersion")
@@ -177,12 +181,12 @@ func isMisspelling(written, name string) bool {
 }
 
 // servedInstead names a version of a built-in kind that clusters do serve.
-func (v *Validator) servedInstead(kind schema.Kind) string {
+func (v *Validator) servedInstead(kind schema.Kind) (hint string, correction manifest.Correction) {
 	builtIn, _ := v.catalog.BuiltInKinds() // the kind was found among them
 	for _, other := range builtIn {
 		if other.Group == kind.Group && other.Kind == kind.Kind && v.catalog.ServedByDefault(other) {
-			return "; use " + other.APIVersion()
+			return "; use " + other.APIVersion(), replacement(kind.APIVersion(), other.APIVersion())
 		}
 	}
-	return ""
+	return "", correction
 }

@@ -29,6 +29,8 @@ type GitHub struct {
 	Origin    *gittest.Repo
 	Comments  []*Comment
 	CheckRuns []*CheckRun
+	// ReviewComments have the lines that they were posted on.
+	ReviewComments []*ReviewComment
 	// Requests holds the method and path of each request of the last job.
 	Requests []string
 	// Denied lists the permissions that the token lacks: contents, pull-requests or checks.
@@ -182,10 +184,7 @@ func (g *GitHub) routes() http.Handler {
 		g.Comments = slices.DeleteFunc(g.Comments, func(c *Comment) bool { return fmt.Sprint(c.ID) == r.PathValue("id") })
 		w.WriteHeader(http.StatusNoContent)
 	})
-	route("POST", "pulls/7/reviews", "pull-requests", func(w http.ResponseWriter, _ *http.Request) {
-		g.t.Error("a review would repeat the annotations, and one line outside the diff would fail all of it")
-		Refuse(w, http.StatusUnprocessableEntity, "Line could not be resolved")
-	})
+	g.routeReviews(route)
 	route("GET", "commits/{sha}/check-runs", "", g.latestCheckRun)
 	route("POST", "check-runs", "checks", g.writeCheckRun)
 	route("PATCH", "check-runs/{id}", "checks", g.writeCheckRun)
