@@ -26,7 +26,9 @@ func (s *source) planDirectory(dir string) {
 		switch {
 		case strings.Contains(below, "/") && !options.Recurse:
 		case isExcluded(below) || !isIncluded(below):
-			s.planner.result.PassedOver = append(s.planner.result.PassedOver, name)
+			if s.from == nil {
+				s.planner.result.PassedOver = append(s.planner.result.PassedOver, name)
+			}
 		case !s.isRead(name):
 		case path.Ext(name) == ".jsonnet":
 			programs = append(programs, name)

@@ -57,16 +57,20 @@ func (spec *sourceSpec) publishedChart() recipe.Chart {
 func (s *source) addValues(helm *recipe.Helm, options *helmOptions) bool {
 	for i, written := range options.ValueFiles {
 		field := manifest.Keys("helm", "valueFiles").Index(i)
-		values, found := s.locate(helm.Dir, written, field)
+		in := *s
+		values, found := in.locate(helm.Dir, written, field)
 		if !found {
 			return false
 		}
 		if values.Optional = options.IgnoreMissingValueFiles; values.File != "" {
-			actual, _, err := s.repository.Tree.Resolve(values.File)
-			if values.Optional && err == nil && !s.repository.isCommitted(actual) {
+			actual, _, err := in.repository.Tree.Resolve(values.File)
+			if values.Optional && (err == nil && !in.repository.isCommitted(actual) || in.from != nil && errors.Is(err, fs.ErrNotExist)) {
 				continue
 			}
-			if isExcused := values.Optional && errors.Is(err, fs.ErrNotExist); !isExcused && !s.exists(values.File, field, false) {
+			if isExcused := values.Optional && errors.Is(err, fs.ErrNotExist); !isExcused && !in.exists(values.File, field, false) {
+				return false
+			}
+			if in.from != nil && !in.copyValues(&values, field) {
 				return false
 			}
 		}
@@ -90,11 +94,12 @@ func (s *source) addParameters(helm *recipe.Helm, options *helmOptions) bool {
 	}
 	for i, parameter := range options.FileParameters {
 		field := manifest.Keys("helm", "fileParameters").Index(i).Key("path")
-		located, found := s.locate(helm.Dir, parameter.Path, field)
-		if found && located.File == "" {
+		in := *s
+		located, found := in.locate(helm.Dir, parameter.Path, field)
+		if found && (located.File == "" || in.from != nil) {
 			return s.fail(finding.NotChecked, field, "the file parameter is not a file of this repository")
 		}
-		if !found || !s.exists(located.File, field, false) {
+		if !found || !in.exists(located.File, field, false) {
 			return false
 		}
 		helm.Parameters = append(helm.Parameters, recipe.Parameter{Name: parameter.Name, File: located.File})
@@ -111,7 +116,7 @@ func escapeCommas(value string) string {
 }
 
 // locate says where a values file is: in the source that a $ref names, at a URL,
-// in a published chart, or relative to the chart's folder or the repository's root.
+// in a published chart, or relative to the chart's folder or the repository's root. It enters the ref's repository.
 func (s *source) locate(dir, written string, field manifest.Path) (values recipe.Values, found bool) {
 	// In a list of sources a leading $ always starts a ref. In a single source it is a variable.
 	if strings.HasPrefix(written, "$") && s.at[len(s.at)-1].IsIndex {
@@ -148,8 +153,5 @@ func (s *source) locateInRef(written string, field manifest.Path) (values recipe
 	case hasUnknown(sources[i]) || hasUnknown(s.substitute(rest)):
 		return values, false
 	}
-	if _, reason := s.repository.elsewhere(textAt(sources[i], "repoURL"), textAt(sources[i], "targetRevision")); reason != "" {
-		return values, s.fail(finding.NotChecked, field, "the values are in %s", reason)
-	}
-	return recipe.Values{File: path.Join(".", s.substitute(rest))}, true
+	return recipe.Values{File: path.Join(".", s.substitute(rest))}, s.enter(textAt(sources[i], "repoURL"), textAt(sources[i], "targetRevision"), "the values are", field)
 }

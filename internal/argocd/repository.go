@@ -9,6 +9,7 @@ import (
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
@@ -19,6 +20,8 @@ type Repository struct {
 	Files    func() []string
 	Self     deploy.Repository
 	Clusters []Cluster
+	// Open gives the files of another repository or revision. Without it these are not checked.
+	Open func(recipe.Repository) (Repository, error)
 }
 
 // filesFrom lists the files whose names start with prefix.

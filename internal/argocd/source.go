@@ -25,6 +25,8 @@ type source struct {
 	app        application
 	spec       sourceSpec
 	at         manifest.Path
+	// from is set when repository is not the checkout.
+	from *recipe.Repository
 	// shared is what the source's deployments have in common.
 	shared deploy.Deployment
 }
@@ -38,13 +40,16 @@ func (s *source) fail(rule finding.Rule, field manifest.Path, format string, arg
 // leaveToPlugin says that a folder is not rendered. With the folder as the clue, an edit in it is reported too.
 func (s *source) leaveToPlugin(dir, what string) {
 	problem := s.app.problem(finding.NotChecked, slices.Concat(s.at, manifest.Keys("plugin")), "a plugin %s %s, and plugins are never run", what, dir)
-	problem.Clue = dir
+	if s.from == nil {
+		problem.Clue = dir
+	}
 	s.planner.report(problem)
 }
 
 // deploy adds a deployment of the file or folder called name to the plan.
 func (s *source) deploy(name string, how recipe.Recipe) {
 	d := s.shared
+	how.Source = s.from
 	d.Path, d.Recipe, d.Policy.IsLiteral = name, how, s.spec.Plugin == nil
 	d.Origin = &deploy.Origin{Tool: deploy.ArgoCD, Field: s.app.place(s.at), Owner: s.app.owner, Name: shown(s.app.name())}
 	if s.planner.isNew(d.Key()) {
@@ -56,7 +61,6 @@ func (s *source) deploy(name string, how recipe.Recipe) {
 func (s *source) plan() {
 	s.spec.dropEmptyOptions()
 	isChart := s.spec.Chart != "" || strings.HasPrefix(s.spec.RepoURL, "oci://") && s.spec.Helm != nil
-	field, elsewhere := s.repository.elsewhere(s.spec.RepoURL, s.spec.TargetRevision)
 	switch dir := path.Clean(s.spec.Path); {
 	case s.spec.RepoURL == "" || s.spec.Path == "" && s.spec.Chart == "" || s.spec.Chart != "" && s.spec.TargetRevision == "":
 		// It only lends its files, or the spec is refused.
@@ -65,8 +69,7 @@ func (s *source) plan() {
 		s.fail(finding.NotChecked, manifest.Keys("plugin"), "a plugin renders this chart, and plugins are never run")
 	case isChart:
 		s.planChart("")
-	case elsewhere != "":
-		s.fail(finding.NotChecked, manifest.Keys(field), "the source is in %s", elsewhere)
+	case !s.enter(s.spec.RepoURL, s.spec.TargetRevision, "the source is", nil):
 	case path.IsAbs(dir):
 		s.fail(finding.OutsideRepository, manifest.Keys("path"), "the path %s is absolute, which Argo CD refuses; drop the leading slash", dir)
 	case s.exists(dir, manifest.Keys("path"), true) && s.applyOverrideFiles(dir) && s.namesOneTool():
@@ -124,6 +127,8 @@ func (s *source) exists(name string, field manifest.Path, wantFolder bool) bool 
 		return s.fail(finding.OutsideRepository, field, "%s leads outside the repository", name)
 	case strings.Contains(name, "${") || s.app.generated == nil && strings.Contains(name, "{{") && strings.Contains(s.app.name(), "{{"):
 		return s.fail(finding.NotChecked, field, "%s holds a placeholder", name)
+	case s.from != nil:
+		return s.missingThere(what, name, field, repo.IsAbsent(err))
 	}
 	problem := s.app.problem(finding.MissingPath, slices.Concat(s.at, field), "the %s %s %s", what, name, where)
 	if at := problem.Path; err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -155,7 +160,9 @@ func (s *source) applyOverrideFiles(dir string) bool {
 		if err != nil {
 			return s.fail(finding.BuildFailed, manifest.Keys("path"), "%s cannot be used: %v", name, err)
 		}
-		s.shared.Reads = append(s.shared.Reads, name)
+		if s.from == nil {
+			s.shared.Reads = append(s.shared.Reads, name)
+		}
 	}
 	s.spec.RepoURL, s.spec.Path, s.spec.Chart, s.spec.TargetRevision = before.RepoURL, before.Path, before.Chart, before.TargetRevision
 	return true

@@ -134,6 +134,7 @@ func (c *Checker) Check(ctx context.Context, base *git.Base) (*finding.Report, e
 		}
 	}
 	c.attachFixes(ctx, after, delta)
+	softenUpstream(slices.Concat(before, after))
 	assemble(report, before, after)
 	c.input.Secrets.Report(report)
 	if delta == nil && report.Summary.Targets == 0 && len(report.Findings) == 0 {

@@ -204,8 +204,10 @@ func (j *judge) addBuild(into *result, output *render.Output) {
 		} else if needsValues {
 			problem.Severity = finding.Error
 		}
-		j.add(into, problem).hidesMore = output.Failed && problem.Severity == finding.Error
-		if problem.Unfinished {
+		r := j.add(into, problem)
+		r.hidesMore = output.Failed && problem.Severity == finding.Error
+		j.markUpstreamBuild(r, d, problem)
+		if problem.Unfinished && !d.Recipe.ReadsElsewhere() { // what another repository needs may be out of the runner's reach
 			into.failures = append(into.failures, problem.Message)
 		}
 	}

@@ -41,6 +41,8 @@ type record struct {
 	// hidesMore says that something could not be judged because of this fault.
 	hidesMore bool
 	isIgnored bool
+	// isUpstream marks a fault that lies wholly in another repository or revision.
+	isUpstream bool
 	// gap is set on the notice for something that was not checked.
 	gap *finding.Gap
 	// fault is the problem as a trial of fixes compares it. It has not passed the gate.
@@ -135,6 +137,7 @@ func (j *judge) addTraced(into *result, problems []objectProblem) {
 		}
 		r.wantsExcerpt = problem.Severity != finding.Notice && !at.Approximate && !secret.Is(item.Resource)
 		r.hidesMore = problem.Unfinished || problem.Severity == finding.Error && (problem.Rule == finding.MissingPath || problem.Rule == finding.BuildFailed)
+		j.markUpstreamField(r, o, problem)
 		for _, other := range problem.Related {
 			at := j.otherEnd(other)
 			r.Related = append(r.Related, finding.Related{File: at.File, Line: at.Line, Message: other.Message})

@@ -19,10 +19,10 @@ func (m *Model) Schemas() *Schemas { return m.schemas }
 // crdsOf returns a deployment's CRDs. Those of its first render can be had without asking the cluster for any.
 func (m *Model) crdsOf(d *deploy.Deployment, fromFirstRender bool) []*schema.Definition {
 	return m.groups.Get(groupKey{scope: scope{own: d}, fromFirstRender: fromFirstRender}, func() (crds []*schema.Definition) {
-		for _, name := range d.Recipe.Files {
-			crds = append(crds, m.schemas.In(name)...)
-		}
 		if !d.IsBuilt() {
+			for _, name := range d.Recipe.Files {
+				crds = append(crds, m.schemas.In(name)...)
+			}
 			return crds
 		}
 		output := m.Renderer.Render(d)

@@ -191,7 +191,7 @@ func (m *Model) IsComplete(d *deploy.Deployment, q Query) bool {
 		for _, other := range m.Snapshot.Deployments {
 			// Where a source was not followed, or a plugin not run, anything may come from.
 			isUnfollowed := slices.ContainsFunc(m.Snapshot.Links[other], func(link discover.Link) bool { return len(link.Problems) > 0 })
-			if isUnfollowed || scopeOf(d, Possible).has(other) && (other.LeftOut != "" || m.Renderer.Index.Of(other).UsesPlugin) {
+			if isUnfollowed || other.Recipe.Source != nil && (m.Renderer.Render(other).HasUnfollowed || m.Renderer.Render(other).Failed) || scopeOf(d, Possible).has(other) && (other.LeftOut != "" || m.Renderer.Index.Of(other).UsesPlugin) {
 				return false
 			}
 		}

@@ -16,7 +16,7 @@ import (
 type Deployment struct {
 	// Name is unique in a run, and Why says how the deployment was found.
 	Name, Why string
-	// Path is its folder or, for a loose manifest, its file. A remote chart and standard input have none.
+	// Path is its folder or, for a loose manifest, its file. A remote chart, another repository's folder and standard input have none.
 	Path   string
 	Recipe recipe.Recipe
 	// Reads names the files that went into the recipe.
@@ -80,8 +80,8 @@ type Plan struct {
 	PassedOver []string
 }
 
-// IsBuilt reports whether kustomize, Helm or Jsonnet makes the resources.
-func (d *Deployment) IsBuilt() bool { return d.Recipe.Tool() != "files" }
+// IsBuilt reports whether kustomize, Helm or Jsonnet makes the resources, or they come from another repository.
+func (d *Deployment) IsBuilt() bool { return d.Recipe.Tool() != "files" || d.Recipe.Source != nil }
 
 // IsLoose reports whether the deployment is plain manifests that nothing deploys.
 func (d *Deployment) IsLoose() bool { return !d.IsBuilt() && d.Origin == nil }

@@ -71,6 +71,9 @@ func (s *Snapshot) follow(renderer *render.Renderer, options Options, roots []*d
 
 // deployers returns the resources of a deployment that deploy others or tell where these go.
 func deployers(renderer *render.Renderer, d *deploy.Deployment) []*deploy.Object {
+	if d.Recipe.Source != nil {
+		return nil // its render says so, if it has any
+	}
 	var objects []*deploy.Object
 	for _, family := range []struct {
 		words []string
@@ -129,7 +132,9 @@ func (f *follower) plan(object *deploy.Object) Link {
 // adopt gives a link's deployments their holder, and swaps them for the known ones that they equal.
 func (f *follower) adopt(link *Link) {
 	for i, d := range link.Deployments {
-		if d.Name, d.Origin.Holder = d.Path, link.Object; d.Path == "" {
+		if d.Name, d.Origin.Holder = d.Path, link.Object; d.Recipe.Source != nil {
+			d.Name, d.Path = path.Join(deploy.RepositoryID(d.Recipe.Source.URL), d.Path), ""
+		} else if d.Path == "" {
 			d.Name = cmp.Or(d.Recipe.Helm.Chart.Name, path.Base(d.Recipe.Helm.Chart.Repository))
 		}
 		resolveLocal(d)

@@ -10,6 +10,7 @@ import (
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/flux"
+	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/repo"
 )
@@ -40,6 +41,10 @@ func (s *Snapshot) newFollower(renderer *render.Renderer, options Options, objec
 		s.Notes = append(s.Notes, fmt.Sprintf("Took %s for this repository, since the paths that Applications name in it are here; repo-url settles that.", spelling[id]))
 	}
 	f.argo = argocd.Repository{Tree: index.Tree, Files: index.Files, Self: self, Clusters: slices.Clone(options.Clusters)}
+	f.argo.Open = func(source recipe.Repository) (argocd.Repository, error) {
+		checkout, err := renderer.Checkout(source)
+		return argocd.Repository{Tree: checkout.Tree, Files: func() []string { return checkout.Files }}, err
+	}
 	return f
 }
 

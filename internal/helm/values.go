@@ -131,6 +131,8 @@ func (r *renderer) readValues(source recipe.Values, chartFiles []*archive.Buffer
 	switch {
 	case source.File != "":
 		return r.Tree.ReadFile(source.File)
+	case source.Copied != nil:
+		return source.Copied, nil
 	case source.URL != "":
 		data, _ := r.download(remote.Ref{URL: source.URL, IsFile: true})
 		return data, nil

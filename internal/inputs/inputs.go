@@ -59,10 +59,16 @@ type gatherer struct {
 }
 
 func (x *Index) gather(r recipe.Recipe) Inputs {
+	g := gatherer{index: x}
+	if r.Source != nil { // of this tree it reads only what a chart is given
+		if g.UsesHelm = true; r.Helm != nil {
+			g.addGiven(*r.Helm)
+		}
+		return g.Inputs
+	}
 	if r.Flux != nil {
 		return x.gatherFlux(r)
 	}
-	g := gatherer{index: x}
 	for _, name := range r.Files {
 		g.addFile(name, kustomize.Manifests)
 	}
@@ -139,6 +145,10 @@ func (g *gatherer) addRelease(release recipe.Helm) {
 	} else {
 		g.Remote = append(g.Remote, remote.Ref{Chart: release.Chart})
 	}
+	g.addGiven(release)
+}
+
+func (g *gatherer) addGiven(release recipe.Helm) {
 	for _, values := range slices.Concat(release.Defaults, release.Values) {
 		if g.index.Tree.IsFile(values.File) {
 			g.addFile(values.File, kustomize.Values)

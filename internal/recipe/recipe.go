@@ -5,6 +5,7 @@ package recipe
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -15,10 +16,25 @@ type Recipe struct {
 	Kustomize *Kustomize `json:"kustomize,omitempty"`
 	Helm      *Helm      `json:"helm,omitempty"`
 	Jsonnet   *Jsonnet   `json:"jsonnet,omitempty"`
+	// Source, if set, is where the folder and the manifests are. The files that a chart is given are still this repository's.
+	Source *Repository `json:"source,omitempty"`
 	// ClockShift is added to the time that templates see, to find what depends on it.
 	ClockShift time.Duration `json:"clockShift,omitempty"`
 	// Flux adds to Kustomize or Helm.
 	Flux *Flux `json:"flux,omitempty"`
+}
+
+// Repository is another git repository or, with IsSelf, another revision of this one.
+type Repository struct {
+	URL string `json:"url"`
+	// Revision is empty for the default branch.
+	Revision string `json:"revision,omitempty"`
+	IsSelf   bool   `json:"isSelf,omitempty"`
+}
+
+// ReadsElsewhere reports whether any of the files is from another repository or revision.
+func (r Recipe) ReadsElsewhere() bool {
+	return r.Source != nil || r.Helm != nil && slices.ContainsFunc(r.Helm.Values, func(values Values) bool { return values.Copied != nil })
 }
 
 // Key is equal for recipes that give the same render.
@@ -117,13 +133,15 @@ type Chart struct {
 	Version    string `json:"version,omitempty"`
 }
 
-// Values is one layer of values. Exactly one of File, ChartFile, URL and Inline is set.
+// Values is one layer of values. Exactly one of File, ChartFile, URL, Inline and Copied is set.
 type Values struct {
 	File string `json:"file,omitempty"`
 	// ChartFile is relative to the top of a remote chart.
 	ChartFile string `json:"chartFile,omitempty"`
 	URL       string `json:"url,omitempty"`
 	Inline    string `json:"inline,omitempty"`
+	// Copied is the content of a file in another repository or revision.
+	Copied []byte `json:"copied,omitempty"`
 	// Optional layers may be missing.
 	Optional bool `json:"optional,omitempty"`
 }

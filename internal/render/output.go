@@ -28,6 +28,8 @@ type Trail struct {
 	Reads []string
 	// LeftOut says what part of the render could not be done here.
 	LeftOut []string
+	// HasUnfollowed says that it holds resources which deploy others, and that are not followed.
+	HasUnfollowed bool
 	// ValuesFiles, lowest precedence first, and Templates are those of its charts.
 	ValuesFiles, Templates []string
 	// IsRandom says that another render could differ.

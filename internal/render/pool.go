@@ -16,6 +16,7 @@ import (
 	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
+	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/remote"
 	"github.com/kubevet/kubevet/internal/repo"
 )
@@ -37,6 +38,7 @@ type Pool struct {
 	idle chan *process
 	// resources makes identical output one object, to be kept and validated once.
 	resources parallel.Memo[[sha256.Size]byte, decoded]
+	checkouts parallel.Memo[recipe.Repository, Checkout]
 }
 
 type decoded struct {

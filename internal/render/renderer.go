@@ -122,6 +122,9 @@ func (r *Renderer) build(d *deploy.Deployment, moreAPIs []string) *Output {
 
 // Variant renders a deployment anew, with another recipe or with edited files.
 func (r *Renderer) Variant(d *deploy.Deployment, variant recipe.Recipe, edits repo.Edits, moreAPIs []string) *Output {
+	if d.Recipe.Source != nil {
+		return r.foreign(d, variant, edits, moreAPIs)
+	}
 	in, next := r.Index.Of(d), job{Recipe: variant}
 	if in.UsesHelm {
 		next.Cluster = r.cluster()

@@ -74,6 +74,8 @@ func (s *targetSources) remoteEntry() Answer {
 func (t *Tracer) Start(target *deploy.Deployment) Answer {
 	file := target.Path
 	switch {
+	case target.Recipe.Source != nil:
+		return t.pin(target)
 	case target.Recipe.Flux != nil:
 		return t.Origin(target)
 	case target.Recipe.Kustomize != nil && kustomize.FileIn(t.index.Tree, target.Path) != "":

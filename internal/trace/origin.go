@@ -18,6 +18,15 @@ func (t *Tracer) Origin(d *deploy.Deployment) Answer {
 	return t.field(d.Origin.Holder.Deployment, Question{Item: d.Origin.Holder.Item, Path: d.Origin.Field, IsMinor: true})
 }
 
+// pin returns the line that names the revision of a source in another repository, or else the source.
+func (t *Tracer) pin(d *deploy.Deployment) Answer {
+	holder, field := d.Origin.Holder, d.Origin.Field.Key("targetRevision")
+	if _, steps := field.Follow(holder.Resource.Object); steps < len(field) {
+		return t.Origin(d)
+	}
+	return Answer{Place: t.field(holder.Deployment, Question{Item: holder.Item, Path: field, IsMinor: true}).Place}
+}
+
 // holderSources returns the sources of an Application. Of a plain file, which may hold thousands, it takes only the Application's own document.
 func (t *Tracer) holderSources(holder *deploy.Object) *targetSources {
 	if holder.File == "" {

@@ -59,7 +59,9 @@ func (t *Tracer) readSources(target *deploy.Deployment) *targetSources {
 		s.layers = append(s.layers, one)
 	}
 	if target.Origin != nil && target.IsBuilt() {
-		s.recipeText, _ = yaml.Marshal(target.Recipe) // recipes hold nothing that could fail
+		written := target.Recipe
+		written.Source, written.Files = nil, nil // they give no field its value
+		s.recipeText, _ = yaml.Marshal(written)  // recipes hold nothing that could fail
 		s.layers = append(s.layers, layer{
 			Input:    kustomize.Input{Name: recipeFile, Role: kustomize.Values},
 			sections: sectionsOf(recipeFile, kustomize.Values, s.recipeText),

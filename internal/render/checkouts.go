@@ -1,0 +1,62 @@
+package render
+
+import (
+	"errors"
+	"io/fs"
+	"regexp"
+	"slices"
+
+	"github.com/kubevet/kubevet/internal/git"
+	"github.com/kubevet/kubevet/internal/recipe"
+	"github.com/kubevet/kubevet/internal/repo"
+)
+
+// Checkout is another repository, or another revision of this one, on disk.
+type Checkout struct {
+	Tree *repo.Tree
+	// Files names all its files, in sorted order.
+	Files []string
+	err   error
+}
+
+var commitName = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+// Checkout brings a source to disk, once in a run. Both trees of a change thus see the same commit of a branch.
+func (r *Renderer) Checkout(source recipe.Repository) (Checkout, error) {
+	checkout := r.pool.checkouts.Get(source, func() Checkout {
+		root, err := r.unpack(source)
+		if err != nil {
+			return Checkout{err: err}
+		}
+		return openCheckout(root)
+	})
+	return checkout, checkout.err
+}
+
+func (r *Renderer) unpack(source recipe.Repository) (string, error) {
+	if source.IsSelf {
+		root, err := r.pool.store.Unpack(r.ctx, source.Revision, func() ([]byte, error) { return git.Export(r.Index.Tree.Root(), source.Revision) })
+		if err == nil {
+			return root, nil
+		}
+		if !commitName.MatchString(source.Revision) {
+			return "", errors.New("this clone does not hold it; fetch it, as actions/checkout does with fetch-depth: 0")
+		}
+	}
+	return r.pool.store.Repository(r.ctx, source)
+}
+
+func openCheckout(root string) Checkout {
+	tree, leftOut := repo.Open(root), repo.Edits{}
+	var files []string
+	tree.Walk(".", func(name string, kind fs.FileMode) bool {
+		if !kind.IsDir() {
+			files = append(files, name)
+		} else if entries, _ := tree.List(name); len(entries) == 0 { // git holds no empty folder
+			leftOut[name] = repo.Edit{Absent: "archives leave out git submodules"}
+		}
+		return true
+	})
+	slices.Sort(files)
+	return Checkout{Tree: tree.With(leftOut), Files: files}
+}
