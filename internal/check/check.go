@@ -125,7 +125,7 @@ func (c *Checker) Check(ctx context.Context, base *git.Base) (*finding.Report, e
 	if err := errors.Join(ctx.Err(), c.head.schemas.Catalog.Wait()); err != nil {
 		return nil, err
 	}
-	report.Notes = append(report.Notes, c.head.model().Snapshot.Notes...)
+	report.Notes = slices.Concat(report.Notes, c.head.model().Snapshot.Notes, c.head.unusedVersions())
 	hideSecrets(c.input.Secrets, slices.Concat(before, after))
 	if delta != nil {
 		compareResults(delta, before, after)

@@ -55,6 +55,9 @@ func (c *Checker) compare(ctx context.Context, base *git.Base) (*revision, *chan
 
 // changesSchemas reports whether the pins, or a schema that is kept in the repository, differ.
 func changesSchemas(before, now Settings, changed inputs.FileSet) bool {
+	if !slices.Equal(before.clusterVersions(), now.clusterVersions()) {
+		return true
+	}
 	if before.KubernetesVersion != now.KubernetesVersion || before.ArgoCDVersion != now.ArgoCDVersion || before.GatewayAPIVersion != now.GatewayAPIVersion ||
 		before.FluxVersion != now.FluxVersion || !slices.Equal(before.SourceList, now.SourceList) || !slices.Equal(before.LocationList, now.LocationList) || changed.Has("schemas") {
 		return true

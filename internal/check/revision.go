@@ -30,8 +30,12 @@ type revision struct {
 }
 
 func (c *Checker) openCatalog(ctx context.Context, tree *repo.Tree, settings Settings) (*schema.Catalog, error) {
+	var releases []string
+	for _, entry := range settings.clusterVersions() {
+		releases = append(releases, entry.Kubernetes)
+	}
 	return schema.Open(ctx, schema.Options{
-		Fetcher: c.fetcher, Tree: tree,
+		Fetcher: c.fetcher, Tree: tree, ClusterVersions: releases,
 		KubernetesVersion: settings.KubernetesVersion, ArgoCDVersion: settings.ArgoCDVersion, GatewayAPIVersion: settings.GatewayAPIVersion,
 		FluxVersion: settings.FluxVersion, Sources: settings.SourceList, Locations: settings.LocationList,
 	})
@@ -39,14 +43,16 @@ func (c *Checker) openCatalog(ctx context.Context, tree *repo.Tree, settings Set
 
 func (c *Checker) newRevision(ctx context.Context, tree *repo.Tree, settings Settings, catalog *schema.Catalog) *revision {
 	r := &revision{settings: settings, index: inputs.NewIndex(tree, c.input.Paths, c.input.Stdin)}
-	r.schemas = cluster.NewSchemas(catalog, validate.Options{Skip: settings.Skip, Reject: settings.Reject, RequireSchemas: settings.RequireSchemas}, r.index, settings.Exclude)
+	r.schemas = cluster.NewSchemas(catalog, settings.clusterVersions(), validate.Options{Skip: settings.Skip, Reject: settings.Reject, RequireSchemas: settings.RequireSchemas}, r.index, settings.Exclude)
 	r.renderer = render.NewRenderer(ctx, c.pool, r.index, c.input.Secrets, r.schemas.Capabilities)
 	options := discover.Options{
 		Include: settings.Include, Exclude: settings.Exclude, Targets: settings.TargetDirs, Plain: settings.Plain,
 		URLs: slices.Concat(settings.RepoURLs, c.input.URLs), Branches: c.input.Branches, FluxVersion: settings.FluxVersion,
 	}
 	for _, known := range settings.Clusters {
-		options.Clusters = append(options.Clusters, argocd.Cluster{Name: known.Name, Server: known.Server, Labels: known.Labels, Annotations: known.Annotations})
+		if known.Server != "" {
+			options.Clusters = append(options.Clusters, argocd.Cluster{Name: known.Name, Server: known.Server, Labels: known.Labels, Annotations: known.Annotations})
+		}
 	}
 	r.model = sync.OnceValue(func() *cluster.Model {
 		return cluster.NewModel(ctx, discover.Find(r.renderer, options), r.renderer, r.schemas)

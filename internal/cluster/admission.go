@@ -19,6 +19,7 @@ import (
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
+	"github.com/kubevet/kubevet/internal/schema"
 	"github.com/kubevet/kubevet/internal/validate"
 )
 
@@ -55,7 +56,12 @@ type admissions struct {
 	engines               parallel.Memo[admissionKey, []*admission.Engine]
 	creators              parallel.Memo[deploy.Cluster, map[string][]*deploy.Deployment]
 	programs              parallel.Memo[string, *admission.Program]
-	stored                parallel.Memo[*manifest.Resource, runtime.Object]
+	stored                parallel.Memo[storedKey, runtime.Object]
+}
+
+type storedKey struct {
+	resource *manifest.Resource
+	catalog  *schema.Catalog
 }
 
 // copies are the different versions of one object, among the nearest.
@@ -209,7 +215,7 @@ func (m *Model) newAdmission(d *deploy.Deployment, key admissionKey, all []copie
 
 // installed gives an object its defaults. That fails if the server would not take it, or it has a placeholder for a number.
 func installed[T runtime.Object](m *Model, o *deploy.Object) (admission.Installed[T], bool) {
-	stored, isValid := m.admissions.stored.Get(o.Resource, func() runtime.Object {
+	stored, isValid := m.admissions.stored.Get(storedKey{o.Resource, m.schemas.CatalogOf(o.Deployment.Cluster)}, func() runtime.Object {
 		scope := m.Scope(o)
 		if scope.Namespace = ""; m.Create(o, scope).Outcome == validate.Invalid {
 			return nil
@@ -398,7 +404,7 @@ func (m *Model) Sent(o *deploy.Object) *admission.Subject {
 	if s.Stored = m.Validator(o.Deployment).Stored(m.ctx, o.Resource, s.Scope); s.Stored == nil {
 		return nil
 	}
-	if m.IsCustom(o) && !m.schemas.Catalog.IsBuiltInGroup(o.Group()) {
+	if m.IsCustom(o) && !m.schemas.CatalogOf(o.Deployment.Cluster).IsBuiltInGroup(o.Group()) {
 		for _, crd := range m.crdsNear(groupKey{scope: scope{cluster: o.Deployment.Cluster, reach: Possible}, group: o.Group()}) {
 			if crd.Group == o.Group() && crd.Kind == o.Kind {
 				s.Plural = cmp.Or(crd.Plural, s.Plural)

@@ -63,7 +63,8 @@ func (m *Model) Validator(d *deploy.Deployment) *validate.Validator {
 		isDefined := func(kind schema.Kind) bool {
 			return slices.ContainsFunc(near(Certain, kind), func(crd *schema.Definition) bool { return crd.Group == kind.Group && crd.Kind == kind.Kind })
 		}
-		return m.schemas.validator.With(m.schemas.Catalog.WithRepository(schema.Repository{
+		catalog := m.schemas.CatalogOf(d.Cluster)
+		return m.schemas.releases[catalog].validator.With(catalog.WithRepository(schema.Repository{
 			Deployed: func(kind schema.Kind) []*schema.Definition {
 				if isDefined(kind) {
 					return near(Certain, kind)
@@ -135,7 +136,7 @@ func (m *Model) ServerSideApply(o *deploy.Object, scope validate.Scope) []manife
 // NeedsMoreRenders reports whether finding an object's schema would take a render that the run does not need otherwise.
 func (m *Model) NeedsMoreRenders(o *deploy.Object, own []*schema.Definition) bool {
 	kind := schema.KindOf(o.APIVersion, o.Kind)
-	return m.IsCustom(o) && !m.schemas.Catalog.IsBuiltInGroup(kind.Group) && !slices.ContainsFunc(own, func(crd *schema.Definition) bool { return crd.Serves(kind) }) &&
+	return m.IsCustom(o) && !m.schemas.CatalogOf(o.Deployment.Cluster).IsBuiltInGroup(kind.Group) && !slices.ContainsFunc(own, func(crd *schema.Definition) bool { return crd.Serves(kind) }) &&
 		m.costlyGroups.Get(kind.Group, func() bool {
 			return slices.ContainsFunc(m.mayHold(scope{reach: Anywhere}, []string{CRDKind, kind.Group}), m.isCostly)
 		})
@@ -169,14 +170,14 @@ func (m *Model) FindCRDs(d *deploy.Deployment, reach Reach, group, kind string) 
 
 // IsKeptElsewhere reports whether the settings provide the schema of an object's kind, which says that its CRD comes from outside the repository.
 func (m *Model) IsKeptElsewhere(o *deploy.Object) bool {
-	found, _ := m.schemas.Catalog.Lookup(m.ctx, schema.KindOf(o.APIVersion, o.Kind), nil) // Create reports the error
+	found, _ := m.schemas.CatalogOf(o.Deployment.Cluster).Lookup(m.ctx, schema.KindOf(o.APIVersion, o.Kind), nil) // Create reports the error
 	return len(found) > 0
 }
 
 // ScopeOfKind says whether an object's kind has no namespace. A plain JSON schema does not tell.
 func (m *Model) ScopeOfKind(o *deploy.Object) (isClusterScoped, isKnown bool) {
 	verdict := m.Create(o, m.Scope(o))
-	isDefined := !m.IsCustom(o) || m.schemas.Catalog.IsBuiltInGroup(o.Group()) || o.Group() == argocd.Group || o.Group() == schema.GatewayGroup
+	isDefined := !m.IsCustom(o) || m.schemas.CatalogOf(o.Deployment.Cluster).IsBuiltInGroup(o.Group()) || o.Group() == argocd.Group || o.Group() == schema.GatewayGroup
 	isUnknown := func(problem manifest.Problem) bool {
 		return problem.Rule == finding.UnknownKind || problem.Rule == finding.RemovedAPI
 	}

@@ -113,7 +113,7 @@ func (m *Model) RenderedAgain(o *deploy.Object) *deploy.Object {
 // moreAPIs returns those of the APIs that a first render looked for in vain which a
 // source, a local catalog or the first render of another deployment in the cluster does serve.
 func (m *Model) moreAPIs(d *deploy.Deployment) []string {
-	catalog := m.schemas.Catalog
+	catalog := m.schemas.CatalogOf(d.Cluster)
 	return slices.DeleteFunc(slices.Clone(m.Renderer.Render(d).AbsentAPIs), func(api string) bool {
 		parts := append(strings.SplitN(api, "/", 3), "", "")
 		kind := schema.Kind{Group: parts[0], Version: parts[1], Kind: parts[2]}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
@@ -18,17 +19,29 @@ const CRDKind = "CustomResourceDefinition"
 
 // Schemas is what is known of kinds before anything is rendered: the catalog, and the CRDs in a tree's files.
 type Schemas struct {
-	Catalog   *schema.Catalog
-	validator *validate.Validator
-	index     *inputs.Index
-	files     parallel.Memo[string, []*schema.Definition]
+	// Catalog has the Kubernetes version of the run, and Versions names the clusters that have another.
+	Catalog  *schema.Catalog
+	Versions deploy.Versions
+	releases map[*schema.Catalog]release
+	index    *inputs.Index
+	files    parallel.Memo[string, []*schema.Definition]
 	// InFiles returns the CRDs of all files that are not excluded, whether or not anything deploys them.
 	InFiles func() []*schema.Definition
 }
 
+// release is what the clusters of one Kubernetes version share.
+type release struct {
+	validator    *validate.Validator
+	capabilities func() recipe.Cluster
+}
+
 // NewSchemas joins a catalog and a tree.
-func NewSchemas(catalog *schema.Catalog, options validate.Options, index *inputs.Index, exclude []string) *Schemas {
-	s := &Schemas{Catalog: catalog, validator: validate.New(catalog, options), index: index}
+func NewSchemas(catalog *schema.Catalog, versions deploy.Versions, options validate.Options, index *inputs.Index, exclude []string) *Schemas {
+	s := &Schemas{Catalog: catalog, Versions: versions, releases: map[*schema.Catalog]release{}, index: index}
+	for _, entry := range append(deploy.Versions{{}}, versions...) {
+		at := catalog.At(entry.Kubernetes)
+		s.releases[at] = release{validate.New(at, options), sync.OnceValue(func() recipe.Cluster { return s.capabilities(at) })}
+	}
 	s.InFiles = sync.OnceValue(func() []*schema.Definition {
 		names := slices.DeleteFunc(slices.Clone(index.Mentioning(CRDKind).Names), func(name string) bool { return repo.MatchesAny(exclude, name) })
 		return slices.Concat(parallel.Map(names, s.In)...)
@@ -45,14 +58,23 @@ func (s *Schemas) In(name string) []*schema.Definition {
 	return s.files.Get(name, func() []*schema.Definition { return schema.IndexFile(name, text) })
 }
 
-// Capabilities is the cluster that charts first see: the pinned version, with every CRD that a file defines.
-func (s *Schemas) Capabilities() recipe.Cluster {
-	versions := s.Catalog.APIVersions()
+// CatalogOf returns the catalog for a cluster's Kubernetes version.
+func (s *Schemas) CatalogOf(cluster deploy.Cluster) *schema.Catalog {
+	return s.Catalog.At(s.Versions.Of(cluster).Kubernetes)
+}
+
+// Capabilities is what charts first see of a cluster: its version, with every CRD that a file defines.
+func (s *Schemas) Capabilities(cluster deploy.Cluster) recipe.Cluster {
+	return s.releases[s.CatalogOf(cluster)].capabilities()
+}
+
+func (s *Schemas) capabilities(catalog *schema.Catalog) recipe.Cluster {
+	versions := catalog.APIVersions()
 	for _, crd := range s.InFiles() {
 		for _, apiVersion := range crd.APIVersions {
 			versions = append(versions, apiVersion, apiVersion+"/"+crd.Kind)
 		}
 	}
 	slices.Sort(versions)
-	return recipe.Cluster{KubeVersion: "v" + s.Catalog.Release().String(), APIVersions: slices.Compact(versions)}
+	return recipe.Cluster{KubeVersion: "v" + catalog.Release().String(), APIVersions: slices.Compact(versions)}
 }

@@ -212,6 +212,7 @@ func TestLoosened(t *testing.T) {
 		{"", "proxy: https://me:pw@example.com/{host}", "proxy adds https://example.com/{host}", true},
 		{"", "source: lax.yaml", "source adds lax.yaml", true},
 		{"schema-location: default", "", "schema-location drops default", true},
+		{"", "clusters: [{name: a, kubernetes-version: 1.30.0}]", "kubernetes-version of a goes from v1.33.7 to v1.30.0", true},
 		{"", "kubernetes-version: 1.30.0", "kubernetes-version goes from v1.33.7 to v1.30.0", true},
 		{"", "argocd-version: 3.0.0", "argocd-version goes from v3.3.2 to v3.0.0", true},
 		{"", "gateway-api-version: 1.0.0", "gateway-api-version goes from v1.5.1 to v1.0.0", true},

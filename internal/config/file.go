@@ -104,13 +104,17 @@ func ruleNames() []string {
 }
 
 func readCluster(n node) Cluster {
-	n.checkKeys("name", "server", "labels", "annotations")
+	n.checkKeys("name", "server", "labels", "annotations", "kubernetes-version")
 	cluster := Cluster{
 		Name: n.key("name").text(), Server: n.key("server").text(),
 		Labels: n.key("labels").textMap(), Annotations: n.key("annotations").textMap(),
 	}
-	if cluster.Name == "" || cluster.Server == "" {
-		n.fail(errors.New("want a name and a server"))
+	if given := n.key("kubernetes-version"); given.text() != "" {
+		given.fail(version(&cluster.KubernetesVersion).set(Value{Text: given.text()}))
+	}
+	isOnlyVersion := cluster.KubernetesVersion != "" && cluster.Labels == nil && cluster.Annotations == nil
+	if cluster.Name == "" || cluster.Server == "" && !isOnlyVersion {
+		n.fail(errors.New("want a name and a server, or only a name and a kubernetes-version"))
 	}
 	return cluster
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -48,8 +49,19 @@ func Loosened(base, head Settings) []string {
 	beyond("repo-url drops", base.RepoURLs, head.RepoURLs)
 	beyond("sha256 drops", base.Pins, head.Pins)
 	for _, cluster := range base.Clusters {
-		isKept := slices.ContainsFunc(head.Clusters, func(c Cluster) bool { return reflect.DeepEqual(c, cluster) })
+		isKept := slices.ContainsFunc(head.Clusters, func(c Cluster) bool {
+			c.KubernetesVersion = cluster.KubernetesVersion
+			return reflect.DeepEqual(c, cluster)
+		})
 		say(!isKept, "clusters drops or changes %s", cluster.Name)
+	}
+	for _, cluster := range head.Clusters {
+		var earlier Cluster
+		if i := slices.IndexFunc(base.Clusters, func(c Cluster) bool { return c.Name == cluster.Name && c.Server == cluster.Server }); i >= 0 {
+			earlier = base.Clusters[i]
+		}
+		was, now := cmp.Or(earlier.KubernetesVersion, base.KubernetesVersion), cmp.Or(cluster.KubernetesVersion, head.KubernetesVersion)
+		say(earlier.KubernetesVersion != cluster.KubernetesVersion && was != now, "kubernetes-version of %s goes from %s to %s", cluster.Name, was, now)
 	}
 
 	// Any change in where schemas come from can change a verdict either way.

@@ -113,8 +113,8 @@ func jsonSchema(t *testing.T) string {
 	ignore["minProperties"] = 2
 	properties := schema{
 		"ignore": listOf("Findings to hide, by rule, path glob and Kind/name glob.", ignore),
-		"clusters": listOf("Argo CD's clusters, for ApplicationSets.",
-			object(schema{"name": text, "server": text, "labels": labels, "annotations": labels}, "name", "server")),
+		"clusters": listOf("Argo CD's clusters, for ApplicationSets, and the Kubernetes version of any cluster.",
+			object(schema{"name": text, "server": text, "labels": labels, "annotations": labels, "kubernetes-version": text}, "name")),
 	}
 	for _, row := range settingsIn(inFile) {
 		switch {

@@ -89,10 +89,12 @@ type Ignore struct {
 	Line int
 }
 
-// Cluster is a cluster known to Argo CD, for the generator of that name.
+// Cluster describes a destination. One with a Server is known to Argo CD, for the clusters generator.
 type Cluster struct {
 	Name, Server        string
 	Labels, Annotations map[string]string
+	// KubernetesVersion is empty if the cluster has that of the run.
+	KubernetesVersion string
 }
 
 // FromFile reports whether the config file gave the named setting its value.

@@ -12,7 +12,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/deploy"
@@ -34,7 +33,7 @@ type Renderer struct {
 	ctx     context.Context
 	pool    *Pool
 	// cluster is what charts see of the cluster, unless a render adds more APIs.
-	cluster func() recipe.Cluster
+	cluster func(deploy.Cluster) recipe.Cluster
 
 	outputs    parallel.Memo[*deploy.Deployment, *Output]
 	builds     parallel.Memo[string, *Output]
@@ -46,9 +45,9 @@ type Renderer struct {
 	changed inputs.FileSet
 }
 
-// NewRenderer returns the renderer of an index's tree. It calls cluster at most once.
-func NewRenderer(ctx context.Context, pool *Pool, index *inputs.Index, secrets *secret.Gate, cluster func() recipe.Cluster) *Renderer {
-	return &Renderer{Index: index, Secrets: secrets, ctx: ctx, pool: pool, cluster: sync.OnceValue(cluster)}
+// NewRenderer returns the renderer of an index's tree.
+func NewRenderer(ctx context.Context, pool *Pool, index *inputs.Index, secrets *secret.Gate, cluster func(deploy.Cluster) recipe.Cluster) *Renderer {
+	return &Renderer{Index: index, Secrets: secrets, ctx: ctx, pool: pool, cluster: cluster}
 }
 
 // Inherit lets an unused renderer take from another the renders that read none of the changed files.
@@ -99,9 +98,12 @@ func (r *Renderer) Touches(d *deploy.Deployment, files inputs.FileSet) bool {
 }
 
 func (r *Renderer) build(d *deploy.Deployment, moreAPIs []string) *Output {
-	return r.builds.Get(d.Recipe.Key()+strings.Join(moreAPIs, " "), func() *Output {
-		in := r.Index.Of(d)
-		if r.origin != nil && !in.Touch(r.changed) && (!in.UsesHelm || reflect.DeepEqual(r.cluster(), r.origin.cluster())) {
+	in, key := r.Index.Of(d), d.Recipe.Key()+strings.Join(moreAPIs, " ")
+	if in.UsesHelm {
+		key += "\n" + r.cluster(d.Cluster).KubeVersion
+	}
+	return r.builds.Get(key, func() *Output {
+		if r.origin != nil && !in.Touch(r.changed) && (!in.UsesHelm || reflect.DeepEqual(r.cluster(d.Cluster), r.origin.cluster(d.Cluster))) {
 			if same := r.origin.build(d, moreAPIs); !slices.ContainsFunc(same.Reads, r.changed.Has) {
 				return same
 			}
@@ -127,7 +129,7 @@ func (r *Renderer) Variant(d *deploy.Deployment, variant recipe.Recipe, edits re
 	}
 	in, next := r.Index.Of(d), job{Recipe: variant}
 	if in.UsesHelm {
-		next.Cluster = r.cluster()
+		next.Cluster = r.cluster(d.Cluster)
 		next.Cluster.APIVersions = slices.Concat(next.Cluster.APIVersions, moreAPIs)
 	}
 	if variant.Flux != nil {

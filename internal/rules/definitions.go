@@ -32,7 +32,7 @@ var definitions = family{
 var providedGroups = regexp.MustCompile(`(^|\.)(argoproj\.io|fluxcd\.io|k8s\.io|openshift\.io|gke\.io|cloud\.google\.com|cattle\.io|constraints\.gatekeeper\.sh|cilium\.io|projectcalico\.org)$`)
 
 func needsCRD(model *cluster.Model, o *deploy.Object) bool {
-	return o.Generator == nil && model.IsCustom(o) && !model.Schemas().Catalog.IsBuiltInGroup(o.Group())
+	return o.Generator == nil && model.IsCustom(o) && !model.Schemas().CatalogOf(o.Deployment.Cluster).IsBuiltInGroup(o.Group())
 }
 
 func kindKey(o *deploy.Object) string { return o.Kind + "." + o.Group() }

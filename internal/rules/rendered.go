@@ -52,7 +52,7 @@ func noNamespace(s *Subject) []manifest.Problem {
 
 // isNamespaced wants evidence, as a schema from a catalog does not tell a kind's scope.
 func isNamespaced(s *Subject) bool {
-	if catalog := s.Model.Schemas().Catalog; catalog.IsBuiltInGroup(s.Group()) {
+	if catalog := s.Model.Schemas().CatalogOf(s.Deployment.Cluster); catalog.IsBuiltInGroup(s.Group()) {
 		return slices.Contains(catalog.APIVersions(), s.APIVersion+"/"+s.Kind)
 	}
 	if s.Is(argocd.Group, "Application") || s.Is(argocd.Group, "ApplicationSet") || s.Is(argocd.Group, "AppProject") {

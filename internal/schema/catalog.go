@@ -29,6 +29,8 @@ type Options struct {
 	Fetcher                                                          *fetch.Client
 	Tree                                                             *repo.Tree
 	KubernetesVersion, ArgoCDVersion, GatewayAPIVersion, FluxVersion string
+	// ClusterVersions are the Kubernetes versions of clusters that have their own.
+	ClusterVersions []string
 	// Sources are CRD bundles and OpenAPI documents; Locations are kubeconform's templates.
 	Sources, Locations []Location
 }
@@ -51,6 +53,8 @@ type sources struct {
 	given []func() (*source, error)
 	// local and remote are the locations, each in the order given.
 	local, remote []*location
+	// others holds the catalog for each of ClusterVersions.
+	others map[string]*Catalog
 	// started holds what Open set going.
 	started []func() error
 }
@@ -61,15 +65,10 @@ func Open(ctx context.Context, options Options) (*Catalog, error) {
 	options.ArgoCDVersion = cmp.Or(options.ArgoCDVersion, DefaultArgoCDVersion)
 	options.GatewayAPIVersion = cmp.Or(options.GatewayAPIVersion, DefaultGatewayAPIVersion)
 	options.FluxVersion = cmp.Or(options.FluxVersion, DefaultFluxVersion)
-	release, err := version.ParseGeneric(options.KubernetesVersion)
-	if err != nil {
-		return nil, errors.New("the Kubernetes version must look like " + DefaultKubernetesVersion)
-	}
-	s := &sources{options: options, release: release}
-	if err := s.addLocations(); err != nil {
+	s := &sources{options: options, others: map[string]*Catalog{}}
+	if err := s.setKubernetes(ctx, options.KubernetesVersion); err != nil {
 		return nil, err
 	}
-	s.kubernetes = sync.OnceValues(func() (*api, error) { return s.loadKubernetes(ctx) })
 	start(s, s.kubernetes)
 	s.bundles = s.pinnedBundles(ctx)
 	if options.Fetcher.HasProxy() {
@@ -83,8 +82,32 @@ func Open(ctx context.Context, options Options) (*Catalog, error) {
 		s.given = append(s.given, load)
 		start(s, load)
 	}
+	for _, release := range options.ClusterVersions {
+		if release == options.KubernetesVersion || s.others[release] != nil {
+			continue
+		}
+		other := *s
+		if err := other.setKubernetes(ctx, release); err != nil {
+			return nil, err
+		}
+		start(s, other.kubernetes)
+		s.others[release] = &Catalog{sources: &other}
+	}
 	return &Catalog{sources: s}, nil
 }
+
+// setKubernetes sets all that depends on the Kubernetes version.
+func (s *sources) setKubernetes(ctx context.Context, release string) (err error) {
+	if s.release, err = version.ParseGeneric(release); err != nil {
+		return errors.New("the Kubernetes version must look like " + DefaultKubernetesVersion)
+	}
+	s.options.KubernetesVersion, s.local, s.remote = release, nil, nil
+	s.kubernetes = sync.OnceValues(func() (*api, error) { return s.loadKubernetes(ctx) })
+	return s.addLocations()
+}
+
+// At returns the catalog for one of the ClusterVersions, and for any other text c itself.
+func (c *Catalog) At(release string) *Catalog { return cmp.Or(c.others[release], c) }
 
 // start runs a load, which must remember its result, in the background.
 func start[T any](s *sources, load func() (T, error)) {

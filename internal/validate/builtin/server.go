@@ -1,8 +1,8 @@
 // Package builtin runs kube-apiserver's own code on a built-in resource:
 // decoding, defaulting, conversion, and the kind's create or update strategy.
 //
-// Feature gates belong to the process, so all Servers in one must emulate the
-// same version. A Server is safe for concurrent use.
+// Feature gates belong to the process, so Servers of different versions take
+// turns. A Server is safe for concurrent use.
 package builtin
 
 import (
@@ -46,7 +46,9 @@ type Server struct {
 
 // New returns the server of a release.
 func New(release *version.Version) (*Server, error) {
-	if err := emulate(release); err != nil {
+	done, err := hold(release)
+	defer done()
+	if err != nil {
 		return nil, err
 	}
 	// Whether privileged pods are allowed is a flag of the cluster, and nearly always set.
@@ -105,6 +107,7 @@ func (s *Server) Introduced(kind schema.Kind) (release string, isLater bool) {
 // Create returns what the server would refuse in an object and, if nothing, what it would warn of.
 // The object's values must have the right types. namespace is for one that names none.
 func (k *Kind) Create(ctx context.Context, object map[string]any, namespace string) (refusals field.ErrorList, warnings []string) {
+	defer k.server.hold()()
 	ctx, internal, refusals := k.decode(ctx, object, namespace)
 	if refusals != nil {
 		return refusals, nil

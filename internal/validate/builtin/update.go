@@ -21,6 +21,7 @@ func (k *Kind) GoType() runtime.Object {
 // Live returns old, which oldKind handles, as a running cluster would hold it, in this kind's version.
 // next is what will be applied over it. It returns nil if old could not be created.
 func (k *Kind) Live(ctx context.Context, oldKind *Kind, old, next map[string]any, namespace string) map[string]any {
+	defer k.server.hold()()
 	ctx, stored, refusals := oldKind.decode(ctx, old, namespace)
 	_, updated, nextRefusals := k.decode(ctx, next, namespace)
 	if refusals != nil || nextRefusals != nil {
@@ -43,6 +44,7 @@ func (k *Kind) Live(ctx context.Context, oldKind *Kind, old, next map[string]any
 
 // Update returns what the server would refuse in storing object in the place of live.
 func (k *Kind) Update(ctx context.Context, live, object map[string]any, namespace string) field.ErrorList {
+	defer k.server.hold()()
 	_, stored, refusals := k.decode(ctx, live, namespace)
 	if refusals != nil {
 		return nil
