@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -26,6 +27,8 @@ import (
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/schema"
+	"github.com/kubevet/kubevet/internal/validate/validatetest"
 )
 
 // apiServer is a real kube-apiserver on loopback.
@@ -140,6 +143,29 @@ func (s *apiServer) collection(t *testing.T, r *manifest.Resource) string {
 	}
 	t.Fatalf("the server does not serve %s %s", r.APIVersion, r.Kind)
 	return ""
+}
+
+// serves reports whether the server has a built-in kind.
+func (s *apiServer) serves(t *testing.T, kind schema.Kind) bool {
+	t.Helper()
+	if kind.Group == "" {
+		return true
+	}
+	_, list := s.call(t, http.MethodGet, "/apis/"+kind.APIVersion(), "", nil)
+	return slices.ContainsFunc(manifest.Get[[]any](list, "resources"), func(listed any) bool { return manifest.Get[string](listed, "kind") == kind.Kind })
+}
+
+// hasDropped reports whether a kind of the default version is gone from a server of another, which KUBEVET_KUBERNETES_VERSION must name.
+func (s *apiServer) hasDropped(t *testing.T, kind schema.Kind) bool {
+	t.Helper()
+	return os.Getenv("KUBEVET_KUBERNETES_VERSION") != "" && !s.serves(t, kind)
+}
+
+func (s *apiServer) builtInFixtures(t *testing.T) []*manifest.Resource {
+	t.Helper()
+	return slices.DeleteFunc(validatetest.Load(t, validateFixtures+"builtin/*.yaml"), func(r *manifest.Resource) bool {
+		return s.hasDropped(t, schema.KindOf(r.APIVersion, r.Kind))
+	})
 }
 
 // refusalIn returns why the server refused, or "". A name that is taken is no fault of the manifest.

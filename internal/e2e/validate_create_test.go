@@ -83,7 +83,7 @@ func TestValidateAgreesWithCreates(t *testing.T) {
 	server := startAPIServer(t)
 	crds := validatetest.Load(t, validateFixtures+"custom/crd.yaml")
 	server.mustCreate(t, crds...)
-	mutants := makeMutants(t, 25, append(validatetest.Load(t, validateFixtures+"builtin/*.yaml"), validatetest.Load(t, validateFixtures+"custom/widgets.yaml")...), crds)
+	mutants := makeMutants(t, 25, append(server.builtInFixtures(t), validatetest.Load(t, validateFixtures+"custom/widgets.yaml")...), crds)
 	dir := t.TempDir()
 	writeObjects(t, filepath.Join(dir, "crds"), crds)
 	writeObjects(t, filepath.Join(dir, "cases"), resourcesIn(mutants))
@@ -121,6 +121,7 @@ func TestValidateAgreesWithCreates(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	kinds = slices.DeleteFunc(kinds, func(kind schema.Kind) bool { return server.hasDropped(t, kind) })
 	for _, kind := range kinds {
 		if !accepts[kind] || !refuses[kind] {
 			t.Errorf("%s is not covered: both accepted one: %t; both refused one: %t", kind, accepts[kind], refuses[kind])

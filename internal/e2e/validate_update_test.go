@@ -115,7 +115,7 @@ func withoutNulls[T any](value T) T {
 func (s *apiServer) storeFixtures(t *testing.T) []*manifest.Resource {
 	t.Helper()
 	sealed := objectOf(t, "{apiVersion: v1, kind: Secret, metadata: {name: sealed}, immutable: true, stringData: {word: example}}")
-	fixtures := slices.Concat(validatetest.Load(t, validateFixtures+"builtin/*.yaml"), validatetest.Load(t, validateFixtures+"custom/widgets.yaml"), []*manifest.Resource{manifest.NewResource(sealed)})
+	fixtures := slices.Concat(s.builtInFixtures(t), validatetest.Load(t, validateFixtures+"custom/widgets.yaml"), []*manifest.Resource{manifest.NewResource(sealed)})
 	fixtures = slices.DeleteFunc(fixtures, schemaAlone)
 	for _, fixture := range fixtures {
 		refusal := s.apply(t, fixture, "?")
