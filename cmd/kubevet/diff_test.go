@@ -168,9 +168,10 @@ func TestADiffTurnsTheBaseIntoTheHead(t *testing.T) {
 					for _, field := range change.Fields {
 						got[key] = applied(got[key], pathSegment.FindAllString(field.Path, -1), field)
 					}
-					if change.Action == finding.Added {
+					switch change.Action {
+					case finding.Added:
 						got[key] = applied(nil, nil, finding.Field{After: change.Object})
-					} else if change.Action == finding.Removed {
+					case finding.Removed:
 						delete(got, key)
 					}
 				}

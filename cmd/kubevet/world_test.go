@@ -50,8 +50,8 @@ func pod(name, more string) string {
 	return resource("v1", "Pod", name, "spec:\n  containers: [{name: main, image: main}]\n  "+more)
 }
 
-func namespace(name, level string) string {
-	return resource("v1", "Namespace", name, "  labels: {pod-security.kubernetes.io/enforce: "+level+"}")
+func webNamespace(level string) string {
+	return resource("v1", "Namespace", "web", "  labels: {pod-security.kubernetes.io/enforce: "+level+"}")
 }
 
 func crd(group, kind, version, schema string) string {
@@ -152,12 +152,12 @@ func worldParts(charts string) []part {
 			"resources: [crd.yaml, namespace.yaml, gateway.yaml]\npatches: [{target: {name: widgets.example.com}, path: tighten.yaml}]\n"),
 		oneFile("dev/platform/tighten.yaml", "- {op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/size/maximum, value: 1}\n"),
 		oneFile("dev/platform/crd.yaml", sizedCRD("example.com", "Widget", "9"), sizedCRD("example.com", "Widget", "5")),
-		oneFile("dev/platform/namespace.yaml", namespace("web", "privileged"), namespace("web", "baseline")),
+		oneFile("dev/platform/namespace.yaml", webNamespace("privileged"), webNamespace("baseline")),
 		oneFile("dev/platform/gateway.yaml", gateway("https"), gateway("http")),
 		oneFile("prod/platform/Chart.yaml", "{apiVersion: v2, name: platform, version: 1.0.0}\n"),
 		oneFile("prod/platform/values.yaml", "{maximum: 9, level: privileged, listener: https}\n", "{maximum: 5, level: privileged, listener: http}\n", "{maximum: 9, level: baseline, listener: https}\n"),
 		oneFile("prod/platform/templates/all.yaml", strings.NewReplacer("kind: Custom", `kind: {{ title "custom" }}`, "kind: Namespace", `kind: {{ title "namespace" }}`).Replace(
-			sizedCRD(`{{ print "example" ".com" }}`, "Widget", "{{ .Values.maximum }}")+namespace("web", "{{ .Values.level }}")+gateway("{{ .Values.listener }}"))),
+			sizedCRD(`{{ print "example" ".com" }}`, "Widget", "{{ .Values.maximum }}")+webNamespace("{{ .Values.level }}")+gateway("{{ .Values.listener }}"))),
 		oneFile("apps/platforms.yaml", folderApp("dev-platform", "dev", "dev/platform")+folderApp("prod-platform", "prod", "prod/platform")),
 		oneFile("apps/remote.yaml", remote("1.0.0", ""), remote("2.0.0", ""), remote("1.0.0", ", helm: {valuesObject: {widget: true}}")),
 
@@ -176,7 +176,7 @@ func worldParts(charts string) []part {
 		oneFile("clusters/edge/sync.yaml", fluxKustomization("flux-system", "./clusters/edge", "prune: true")+resource("v1", "Namespace", "flux-system", "")),
 		oneFile("clusters/edge/apps.yaml", fluxKustomization("apps", "./edge", "prune: true"), fluxKustomization("apps", "./edge", "force: true")),
 		oneFile("clusters/edge/crd.yaml", sizedCRD("example.com", "Widget", "9"), sizedCRD("example.com", "Widget", "2")),
-		oneFile("clusters/edge/namespace.yaml", namespace("web", "privileged"), namespace("web", "baseline")),
+		oneFile("clusters/edge/namespace.yaml", webNamespace("privileged"), webNamespace("baseline")),
 		oneFile("edge/kustomization.yaml", "namespace: web\nresources: [../base, pod.yaml]\n", "namespace: web\nresources: [../base, pod.yaml, absent.yaml]\n"),
 		oneFile("clusters/edge/shop.yaml", fluxKustomization("shop", "./shop", shop), fluxKustomization("shop", "./shop", shop+"\n  dependsOn: [{name: shop}]"),
 			fluxKustomization("shop", "./shop", shop+"\n  dependsOn: [{name: apps}]")),

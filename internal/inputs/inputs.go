@@ -165,7 +165,7 @@ func (g *gatherer) addChart(dir string) {
 	g.UsesHelm = true
 	for _, chart := range helm.Inspect(g.index.Tree, dir).Dirs {
 		g.addFile(chart, kustomize.Chart)
-		g.index.Tree.Walk(chart, func(name string, kind fs.FileMode) bool {
+		g.index.Tree.Walk(chart, func(_ string, kind fs.FileMode) bool {
 			g.IsIncomplete = g.IsIncomplete || kind&fs.ModeSymlink != 0
 			return true
 		})
