@@ -2,6 +2,7 @@ package helm
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -103,6 +104,7 @@ func (u *usage) unknownKeys(c *chart.Chart, values, defaults map[string]any, at 
 			unknown = append(unknown, u.unknownKeys(sub, asMap(values[key]), loader.MergeMaps(sub.Values, asMap(standard)), at.Key(key))...)
 		case hasDefault || u.named[key]:
 			unknown = append(unknown, u.unknownKeys(nil, asMap(values[key]), asMap(standard), at.Key(key))...)
+		case u.fixed[fmt.Sprint(key, ": ", values[key])]: // the user gets what the value asks for anyway
 		default:
 			known, parent := slices.Sorted(maps.Keys(defaults)), valuesName
 			if c == nil {

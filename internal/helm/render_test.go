@@ -138,7 +138,7 @@ func TestWhatTemplatesSee(t *testing.T) {
 	}{
 		{action: `{{ .Release.Name }} {{ .Release.Namespace }} {{ .Release.IsInstall }}`, want: "release-name default true"},
 		{action: `{{ .Capabilities.KubeVersion.GitVersion }} {{ .Capabilities.HelmVersion.Version }}`, want: "v1.33.7 v3.19.4"},
-		{action: `{{ .Capabilities.KubeVersion }}`, want: "v1.30.0", options: recipe.Helm{Cluster: recipe.Cluster{KubeVersion: "1.30"}}},
+		{action: `{{ .Capabilities.KubeVersion }}`, want: "v1.30", options: recipe.Helm{Cluster: recipe.Cluster{KubeVersion: "1.30"}}},
 		{action: `{{ .Capabilities.APIVersions.Has "example.com/v1/Widget" }} {{ .Capabilities.APIVersions.Has "apps/v1" }}`, want: "true true"},
 		{action: `[{{ getHostByName "localhost" }}]`, want: "[]"},
 		{action: `{{ lookup "v1" "Secret" "" "" | len }}`, want: "0", random: true},

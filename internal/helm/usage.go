@@ -22,6 +22,8 @@ const valuesName = "Values"
 type usage struct {
 	// named holds every word that could name a key.
 	named map[string]bool
+	// fixed holds the lines of the templates' own text, without their indentation.
+	fixed map[string]bool
 	// whole holds the values that are printed or ranged over, and indexed those that are asked for
 	// a computed key. Anything below either may matter, though no template names it.
 	whole, indexed map[string]bool
@@ -32,7 +34,7 @@ type usage struct {
 }
 
 func usageOf(root *chart.Chart, given map[string]any) *usage {
-	u := &usage{named: map[string]bool{}, whole: map[string]bool{}, indexed: map[string]bool{}, fields: map[string][]string{}, sources: map[string][]string{}}
+	u := &usage{named: map[string]bool{}, fixed: map[string]bool{}, whole: map[string]bool{}, indexed: map[string]bool{}, fields: map[string][]string{}, sources: map[string][]string{}}
 	u.addChart(root)
 	u.addValues(given)
 	for _, marked := range []map[string]bool{u.whole, u.indexed} {
@@ -132,6 +134,10 @@ func (u *usage) walk(list *parse.ListNode, at place) {
 		inner := at
 		var branch *parse.BranchNode
 		switch node := node.(type) {
+		case *parse.TextNode:
+			for line := range strings.Lines(string(node.Text)) {
+				u.fixed[strings.TrimSpace(line)] = true
+			}
 		case *parse.ActionNode:
 			if printed := u.evaluate(node.Pipe, at); len(node.Pipe.Decl) == 0 {
 				mark(u.whole, printed)
