@@ -25,7 +25,8 @@ func (j *judge) markUpstreamField(r *record, o *deploy.Object, problem manifest.
 	untouched := j.model.Renderer.Untouched(d)
 	r.isUpstream = untouched.Failed && r.Place == start || slices.ContainsFunc(untouched.Items(), func(item manifest.Item) bool {
 		was, stepsThere := problem.Path.Follow(item.Object)
-		return item.Kind == o.Kind && strings.Contains(o.Name, item.Name) && stepsThere == steps && (steps < len(problem.Path) || problem.AtKey || reflect.DeepEqual(was, value))
+		name, _, _ := strings.Cut(item.Name, "${") // an override may add to it, and Flux fills in the rest
+		return item.Kind == o.Kind && strings.Contains(o.Name, name) && stepsThere == steps && (steps < len(problem.Path) || problem.AtKey || reflect.DeepEqual(was, value))
 	})
 	if r.isUpstream {
 		r.Place = start

@@ -55,6 +55,14 @@ type Origin struct {
 	Name  string
 	// Sources holds the ConfigMaps and Secrets whose data is in the recipe.
 	Sources []*Object
+	// Pin is set if a resource other than the holder names another repository or revision.
+	Pin *Pin
+}
+
+// Pin is the field that names the revision of a source.
+type Pin struct {
+	Object *Object
+	Field  manifest.Path
 }
 
 // Object is a resource as one deployment has it.

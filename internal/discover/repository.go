@@ -35,15 +35,18 @@ func (s *Snapshot) newFollower(renderer *render.Renderer, options Options, objec
 		}
 	}
 	f := &follower{renderer: renderer, known: map[string]*deploy.Deployment{}, registrations: map[string]*deploy.Object{},
-		flux: newFluxFollower(flux.Repository{Index: index, Self: self, Version: options.FluxVersion})}
+		flux: newFluxFollower(flux.Repository{Index: index, Self: self, Version: options.FluxVersion, Open: renderer.Checkout})}
 	if id := inferURL(index.Tree, paths, self); id != "" {
 		self.IDs = append(slices.Clip(self.IDs), id)
 		s.Notes = append(s.Notes, fmt.Sprintf("Took %s for this repository, since the paths that Applications name in it are here; repo-url settles that.", spelling[id]))
 	}
 	f.argo = argocd.Repository{Tree: index.Tree, Files: index.Files, Self: self, Clusters: slices.Clone(options.Clusters)}
 	f.argo.Open = func(source recipe.Repository) (argocd.Repository, error) {
-		checkout, err := renderer.Checkout(source)
-		return argocd.Repository{Tree: checkout.Tree, Files: func() []string { return checkout.Files }}, err
+		there, err := renderer.Checkout(source)
+		if err != nil {
+			return argocd.Repository{}, err
+		}
+		return argocd.Repository{Tree: there.Tree, Files: there.Files}, nil
 	}
 	return f
 }

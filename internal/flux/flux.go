@@ -43,6 +43,8 @@ type Repository struct {
 	HasUnappliedPatches bool
 	// Find returns the objects of any cluster that go by a name, as Names gives them.
 	Find func(ref Reference) []*deploy.Object
+	// Open gives the files of another repository or revision. Without it these are not checked.
+	Open func(recipe.Repository) (*inputs.Index, error)
 }
 
 // IsKustomization reports whether a resource is Flux's Kustomization.
@@ -61,6 +63,9 @@ type planner struct {
 	// used holds the ConfigMaps and Secrets that went into the recipe.
 	used   []*deploy.Object
 	result deploy.Plan
+	// from and pin are set once Index is that of another repository or revision.
+	from *recipe.Repository
+	pin  *deploy.Pin
 }
 
 // Plan plans a Kustomization or a HelmRelease.
@@ -101,7 +106,8 @@ func (p *planner) add(d *deploy.Deployment, field manifest.Path) {
 	}
 	d.Recipe.Flux.CommonMetadata = recipe.Metadata{Labels: p.texts("commonMetadata", "labels"), Annotations: p.texts("commonMetadata", "annotations")}
 	d.Policy.IsLiteral, d.Policy.IsAutomated, d.Policy.AllowsEmpty = true, !p.flag("suspend"), true
-	d.Origin = &deploy.Origin{Tool: deploy.Flux, Field: field, Owner: p.object.Resource, Name: p.object.Name, Sources: p.used}
+	d.Origin = &deploy.Origin{Tool: deploy.Flux, Field: field, Owner: p.object.Resource, Name: p.object.Name, Sources: p.used, Pin: p.pin}
+	d.Recipe.Source = p.from
 	p.result.Deployments = append(p.result.Deployments, d)
 }
 

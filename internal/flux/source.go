@@ -13,7 +13,7 @@ import (
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
-// localSource is a source whose files come from this repository.
+// localSource is a source whose files come from git.
 type localSource struct {
 	recipe.Artifact
 	// root is the top of the artifact, among its own names.
@@ -22,6 +22,8 @@ type localSource struct {
 	isCertain bool
 	// included lists the folders that other repositories fill.
 	included []string
+	// object is the GitRepository, if the repository defines it.
+	object *deploy.Object
 }
 
 // localFolder finds a folder in the source that ref names. If it cannot, the plan says why. at is the field that names the folder.
@@ -30,6 +32,16 @@ func (p *planner) localFolder(ref Reference, name string, at, refAt manifest.Pat
 	switch ref.Kind {
 	case "GitRepository":
 		source, whyNot = p.gitSource(ref)
+		if dir := path.Join(".", path.Join("/", name)); whyNot == "" && !source.isCertain && (dir == "." || !p.Index.Tree.IsDir(dir)) {
+			whyNot = elsewhere(ref)
+		}
+		if whyNot != "" && source.object != nil && p.Open != nil {
+			if failure := p.enter(&source); failure == "" {
+				whyNot = ""
+			} else {
+				whyNot += "; it was not rendered: " + failure
+			}
+		}
 	case "ExternalArtifact":
 		source, whyNot = p.generatedSource(ref)
 	}
@@ -51,6 +63,8 @@ func (p *planner) localFolder(ref Reference, name string, at, refAt manifest.Pat
 		return source, dir, true
 	case p.holdsVariables(name):
 		p.notChecked(at, "its path holds a variable whose value is not known")
+	case p.from != nil && repo.IsAbsent(err) || p.mayBeLeftOut():
+		p.notChecked(at, "the folder %s was not found%s, whose archive leaves out submodules and what is marked export-ignore", dir, p.there())
 	case repo.IsAbsent(err):
 		absent := repo.Problem("", err)
 		absent.Path, absent.Unfinished = at, true
@@ -60,7 +74,7 @@ func (p *planner) localFolder(ref Reference, name string, at, refAt manifest.Pat
 	case source.root != ".":
 		p.refuse(finding.MissingPath, at, "the artifact %s has no folder %s", ref.Name, inside)
 	default:
-		p.refuse(finding.MissingPath, at, "the folder %s does not exist", dir)
+		p.refuse(finding.MissingPath, at, "the folder %s does not exist%s", dir, p.there())
 	}
 	return source, "", false
 }
@@ -77,7 +91,7 @@ func (p *planner) gitSource(ref Reference) (source localSource, whyNot string) {
 		return source, ""
 	}
 	spec := manifest.Get[map[string]any](o.Object, "spec")
-	source.Ignore = manifest.Get[string](spec, "ignore")
+	source.object, source.Ignore = o, manifest.Get[string](spec, "ignore")
 	for _, include := range manifest.Get[[]any](spec, "include") {
 		source.included = append(source.included, path.Join(".", cmp.Or(manifest.Get[string](include, "toPath"), manifest.Get[string](include, "repository", "name"))))
 	}

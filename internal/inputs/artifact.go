@@ -3,7 +3,6 @@ package inputs
 import (
 	"bytes"
 	"encoding/json"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -62,7 +61,7 @@ func (x *Index) Artifact(wanted recipe.Artifact) *Artifact {
 			}
 			files = slices.DeleteFunc(slices.Sorted(maps.Keys(edits)), func(name string) bool { return edits[name].Deleted })
 		}
-		a.Index = &Index{Tree: x.Tree.With(edits), listing: func() ([]string, []*fs.PathError) { return files, nil }}
+		a.Index = NewListedIndex(x.Tree.With(edits), files)
 		return a
 	})
 }

@@ -52,6 +52,11 @@ func NewIndex(tree *repo.Tree, paths []string, stdin []byte) *Index {
 	})}
 }
 
+// NewListedIndex indexes a tree whose files, in sorted order, are known.
+func NewListedIndex(tree *repo.Tree, files []string) *Index {
+	return &Index{Tree: tree, listing: func() ([]string, []*fs.PathError) { return files, nil }}
+}
+
 // Inherit lets an unused index take its answers about all but the changed files from another. None of these may be a link.
 func (x *Index) Inherit(origin *Index, changed FileSet) { x.origin, x.changed = origin, changed }
 

@@ -61,7 +61,7 @@ type gatherer struct {
 func (x *Index) gather(r recipe.Recipe) Inputs {
 	g := gatherer{index: x}
 	if r.Source != nil { // of this tree it reads only what a chart is given
-		if g.UsesHelm = true; r.Helm != nil {
+		if g.UsesHelm = true; r.Helm != nil && r.Flux == nil {
 			g.addGiven(*r.Helm)
 		}
 		return g.Inputs

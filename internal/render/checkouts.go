@@ -7,30 +7,29 @@ import (
 	"slices"
 
 	"github.com/kubevet/kubevet/internal/git"
+	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
-// Checkout is another repository, or another revision of this one, on disk.
-type Checkout struct {
-	Tree *repo.Tree
-	// Files names all its files, in sorted order.
-	Files []string
+// checkout is another repository, or another revision of this one, on disk.
+type checkout struct {
+	index *inputs.Index
 	err   error
 }
 
 var commitName = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // Checkout brings a source to disk, once in a run. Both trees of a change thus see the same commit of a branch.
-func (r *Renderer) Checkout(source recipe.Repository) (Checkout, error) {
-	checkout := r.pool.checkouts.Get(source, func() Checkout {
+func (r *Renderer) Checkout(source recipe.Repository) (*inputs.Index, error) {
+	made := r.pool.checkouts.Get(source, func() checkout {
 		root, err := r.unpack(source)
 		if err != nil {
-			return Checkout{err: err}
+			return checkout{err: err}
 		}
-		return openCheckout(root)
+		return checkout{index: openCheckout(root)}
 	})
-	return checkout, checkout.err
+	return made.index, made.err
 }
 
 func (r *Renderer) unpack(source recipe.Repository) (string, error) {
@@ -46,7 +45,7 @@ func (r *Renderer) unpack(source recipe.Repository) (string, error) {
 	return r.pool.store.Repository(r.ctx, source)
 }
 
-func openCheckout(root string) Checkout {
+func openCheckout(root string) *inputs.Index {
 	tree, leftOut := repo.Open(root), repo.Edits{}
 	var files []string
 	tree.Walk(".", func(name string, kind fs.FileMode) bool {
@@ -58,5 +57,5 @@ func openCheckout(root string) Checkout {
 		return true
 	})
 	slices.Sort(files)
-	return Checkout{Tree: tree.With(leftOut), Files: files}
+	return inputs.NewListedIndex(tree.With(leftOut), files)
 }

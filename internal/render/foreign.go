@@ -8,6 +8,7 @@ import (
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/flux"
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -19,7 +20,7 @@ const lentFolder = ".kubevet-lent/"
 
 // foreign renders a recipe in the tree of the deployment's source. What it returns names no file of that tree.
 func (r *Renderer) foreign(d *deploy.Deployment, how recipe.Recipe, edits repo.Edits, moreAPIs []string) *Output {
-	checkout, err := r.Checkout(*d.Recipe.Source)
+	index, err := r.Checkout(*d.Recipe.Source)
 	if err != nil {
 		return failed(*unfinished(err.Error()))
 	}
@@ -29,7 +30,10 @@ func (r *Renderer) foreign(d *deploy.Deployment, how recipe.Recipe, edits repo.E
 	if how.Helm != nil {
 		inner.Recipe.Helm = lend(*how.Helm, r.Index.Tree.With(edits), lent)
 	}
-	there := NewRenderer(r.ctx, r.pool, inputs.NewIndex(checkout.Tree.With(lent), nil, nil), r.Secrets, r.cluster).Render(&inner, moreAPIs...)
+	if len(lent) > 0 {
+		index = inputs.NewListedIndex(index.Tree.With(lent), index.Files())
+	}
+	there := NewRenderer(r.ctx, r.pool, index, r.Secrets, r.cluster).Render(&inner, moreAPIs...)
 	problems, items := slices.Clone(there.Problems), []manifest.Item(nil)
 	for _, load := range there.Batches(false) {
 		batch := load()
@@ -66,6 +70,9 @@ func (r *Renderer) Untouched(d *deploy.Deployment) *Output {
 		bare.Recipe.Helm = new(*release)
 		bare.Recipe.Helm.Parameters = nil
 		bare.Recipe.Helm.Values = slices.DeleteFunc(slices.Clone(release.Values), func(values recipe.Values) bool { return values.Copied == nil })
+	}
+	if build := d.Recipe.Flux; build != nil {
+		bare.Recipe.Flux = &recipe.Flux{Artifact: build.Artifact, IsGenerated: build.IsGenerated, Resources: build.Resources, Release: recipe.Release{Labels: build.Release.Labels}}
 	}
 	return r.build(&bare, nil)
 }
@@ -117,5 +124,5 @@ func broughtHome(problem manifest.Problem) manifest.Problem {
 
 func deploysOthers(item manifest.Item) bool {
 	return item.Is(argocd.Group, "Application") || item.Is(argocd.Group, "ApplicationSet") ||
-		item.Is("kustomize.toolkit.fluxcd.io", "Kustomization") || item.Is("helm.toolkit.fluxcd.io", "HelmRelease")
+		flux.IsKustomization(item.Resource) || flux.IsRelease(item.Resource)
 }

@@ -38,7 +38,7 @@ type Pool struct {
 	idle chan *process
 	// resources makes identical output one object, to be kept and validated once.
 	resources parallel.Memo[[sha256.Size]byte, decoded]
-	checkouts parallel.Memo[recipe.Repository, Checkout]
+	checkouts parallel.Memo[recipe.Repository, checkout]
 }
 
 type decoded struct {

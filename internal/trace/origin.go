@@ -21,6 +21,9 @@ func (t *Tracer) Origin(d *deploy.Deployment) Answer {
 // pin returns the line that names the revision of a source in another repository, or else the source.
 func (t *Tracer) pin(d *deploy.Deployment) Answer {
 	holder, field := d.Origin.Holder, d.Origin.Field.Key("targetRevision")
+	if pin := d.Origin.Pin; pin != nil {
+		holder, field = pin.Object, pin.Field
+	}
 	if _, steps := field.Follow(holder.Resource.Object); steps < len(field) {
 		return t.Origin(d)
 	}
