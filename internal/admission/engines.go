@@ -32,7 +32,7 @@ func EngineGroups() []string {
 
 // EngineOf returns nil unless an object is a policy or a webhook that can refuse or mutate.
 func EngineOf(o *deploy.Object) *Engine {
-	e, spec := &Engine{Object: o}, o.Resource.Object["spec"]
+	e, spec := &Engine{Object: o}, o.Object["spec"]
 	mutates := func(fields any, rulesKey string) {
 		var resources v1.MatchResources
 		selectors := map[string]any{"resourceRules": manifest.Get[any](fields, rulesKey),
@@ -44,7 +44,7 @@ func EngineOf(o *deploy.Object) *Engine {
 	switch group := o.Group(); {
 	case o.Is(Group, "MutatingWebhookConfiguration"):
 		e.Family = "mutating webhooks"
-		for _, webhook := range manifest.Get[[]any](o.Resource.Object, "webhooks") {
+		for _, webhook := range manifest.Get[[]any](o.Object, "webhooks") {
 			mutates(webhook, "rules")
 		}
 	case o.Is(Group, "MutatingAdmissionPolicy"):

@@ -10,7 +10,7 @@ import (
 // Cascades reports whether deleting an Application deletes what it deployed. An ApplicationSet sees to that unless it is told not to.
 func Cascades(origin *deploy.Origin) bool {
 	holder := origin.Holder
-	if holder.Kind == "ApplicationSet" && !flagAt(holder.Resource.Object, "spec", "syncPolicy", "preserveResourcesOnDeletion") {
+	if holder.Kind == "ApplicationSet" && !flagAt(holder.Object, "spec", "syncPolicy", "preserveResourcesOnDeletion") {
 		return true
 	}
 	return origin.Owner != nil && slices.ContainsFunc(textsAt(origin.Owner.Object, "metadata", "finalizers"), func(finalizer string) bool {
@@ -20,6 +20,6 @@ func Cascades(origin *deploy.Origin) bool {
 
 // DeletesApplications reports whether an ApplicationSet deletes an Application that it no longer generates.
 func DeletesApplications(set *deploy.Object) bool {
-	policy := textAt(set.Resource.Object, "spec", "syncPolicy", "applicationsSync")
+	policy := textAt(set.Object, "spec", "syncPolicy", "applicationsSync")
 	return policy != "create-only" && policy != "create-update"
 }

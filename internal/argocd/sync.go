@@ -107,7 +107,7 @@ func OptionField(o *deploy.Object, option string) (holder *deploy.Object, path m
 	if holder.Kind == "ApplicationSet" {
 		path = append(manifest.Keys("spec", "template"), path...)
 	}
-	options, _ := path.Follow(holder.Resource.Object)
+	options, _ := path.Follow(holder.Object)
 	if i := slices.Index(textsAt(options), option); i >= 0 {
 		path = path.Index(i)
 	}
@@ -123,7 +123,7 @@ func AsSent(o *deploy.Object, isClusterScoped bool) map[string]any {
 	if !o.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
 		added["annotations"] = fields{"argocd.argoproj.io/tracking-id": o.Deployment.Origin.Name + ":" + o.Group() + "/" + o.Kind + ":" + namespace + "/" + o.Name}
 	}
-	return overlay(o.Resource.Object, fields{"metadata": added})
+	return overlay(o.Object, fields{"metadata": added})
 }
 
 // hookPhases gives the words for each phase, in the order of a sync.

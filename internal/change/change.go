@@ -152,9 +152,9 @@ func (c *Change) lookups() []lookup {
 			either, model = before, c.Base
 		}
 		add(either.Deployment, cluster.Possible, rules.Dependents(model, before, after)...)
-		if either.Kind == cluster.CRDKind && (before == nil || after == nil || !reflect.DeepEqual(before.Resource.Object["spec"], after.Resource.Object["spec"])) {
-			addGroup(manifest.Get[string](either.Resource.Object, "spec", "group"))
-			addGroup(manifest.Get[string](cmp.Or(before, after).Resource.Object, "spec", "group"))
+		if either.Kind == cluster.CRDKind && (before == nil || after == nil || !reflect.DeepEqual(before.Object["spec"], after.Object["spec"])) {
+			addGroup(manifest.Get[string](either.Object, "spec", "group"))
+			addGroup(manifest.Get[string](cmp.Or(before, after).Object, "spec", "group"))
 		}
 	}
 	for _, pair := range c.Pairs {

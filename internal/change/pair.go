@@ -84,7 +84,7 @@ func matchers() []matcher {
 		}},
 		{key: func(_ *cluster.Model, o *deploy.Object) string { return written(o) + cmp.Or(o.File, o.Deployment.Path) }, isGuess: true},
 		{key: func(model *cluster.Model, o *deploy.Object) string {
-			content, _ := json.Marshal(o.Resource.Object) // it came from JSON or YAML
+			content, _ := json.Marshal(o.Object) // it came from JSON or YAML
 			return fmt.Sprint(identity(model, o), sha256.Sum256(content))
 		}},
 		{key: func(model *cluster.Model, o *deploy.Object) string {
@@ -119,7 +119,7 @@ func (c *Change) pairObjects() {
 			pair.IsEdited, pair.isReached = true, true
 		} else {
 			from, to := pair.Before.Deployment, pair.After.Deployment
-			pair.IsEdited = pair.Before.Resource != pair.After.Resource && !reflect.DeepEqual(pair.Before.Resource.Object, pair.After.Resource.Object)
+			pair.IsEdited = pair.Before.Resource != pair.After.Resource && !reflect.DeepEqual(pair.Before.Object, pair.After.Object)
 			pair.IsMoved = from.ID() != to.ID() || from.IsFragment != to.IsFragment || pair.Before.Destination() != pair.After.Destination()
 			pair.isReached = pair.IsMoved || settings.Get(from, from.Settings) != settings.Get(to, to.Settings)
 		}

@@ -21,7 +21,7 @@ func (j *judge) markUpstreamField(r *record, o *deploy.Object, problem manifest.
 	if r.Place != start && !r.Approximate {
 		return
 	}
-	value, steps := problem.Path.Follow(o.Resource.Object)
+	value, steps := problem.Path.Follow(o.Object)
 	untouched := j.model.Renderer.Untouched(d)
 	r.isUpstream = untouched.Failed && r.Place == start || slices.ContainsFunc(untouched.Items(), func(item manifest.Item) bool {
 		was, stepsThere := problem.Path.Follow(item.Object)

@@ -124,11 +124,11 @@ func (j *judge) addTraced(into *result, problems []objectProblem) {
 		}
 		r := newRecord(problem, at, item.Kind+" "+item.Name)
 		r.Path, r.Resource = path.String(), resourceOf(item)
-		r.owner, r.subject = strings.Join([]string{item.Group(), item.Kind, item.Namespace, o.StableName(), ""}, "\n"), stablePath(problem.Path, o.Resource.Object)
+		r.owner, r.subject = strings.Join([]string{item.Group(), item.Kind, item.Namespace, o.StableName(), ""}, "\n"), stablePath(problem.Path, o.Object)
 		if problem.Rule == finding.Limit { // it stands for faults that are not listed
 			r.subject += problem.Message
 		}
-		if value, steps := problem.Path.Follow(o.Resource.Object); steps == len(problem.Path) && !problem.AtKey {
+		if value, steps := problem.Path.Follow(o.Object); steps == len(problem.Path) && !problem.AtKey {
 			r.value = scalarText(value)
 		}
 		r.standsForKind = lacksSchema(problem.Rule, problem.Severity) && !isEdited(o)

@@ -59,7 +59,7 @@ func feedsTemplate(d *deploy.Deployment, value manifest.Path) bool {
 	if d.Origin == nil || d.Origin.Holder.Kind != "ApplicationSet" {
 		return false
 	}
-	spec := d.Origin.Holder.Resource.Object["spec"]
+	spec := d.Origin.Holder.Object["spec"]
 	return strings.Contains(fmt.Sprint(manifest.Get[any](spec, "generators")), "files:") &&
 		regexp.MustCompile(`\{\{[^}]*\b`+regexp.QuoteMeta(value[len(value)-1].Key)+`\b`).MatchString(fmt.Sprint(spec))
 }
@@ -136,7 +136,7 @@ func (j *judge) inOrigin(d *deploy.Deployment, value manifest.Path) (places []tr
 // inHelmRelease looks in the values of a HelmRelease's own document. A patch may give the same to several charts.
 func (j *judge) inHelmRelease(d *deploy.Deployment, value manifest.Path) []trace.Answer {
 	index, holder, path := j.model.Renderer.Index, d.Origin.Holder, slices.Concat(manifest.Keys("spec", "values"), value)
-	if _, steps := path.Follow(holder.Resource.Object); steps < len(path) {
+	if _, steps := path.Follow(holder.Object); steps < len(path) {
 		return nil
 	}
 	at := j.tracer.Fields(holder.Deployment, []trace.Question{{Item: holder.Item, Path: path, AtKey: true}})[0]

@@ -84,7 +84,7 @@ func groupCopies(objects []*deploy.Object, isCertain func(*deploy.Object) bool) 
 			if !isKnown {
 				i, positions[[2]string{o.Kind, o.Name}], all = len(all), len(all), append(all, copies{isCertain: certain})
 			}
-			text, _ := json.Marshal([]any{i, o.Resource.Object["spec"], manifest.Get[any](o.Resource.Object, "metadata", "labels")}) // it came from JSON or YAML
+			text, _ := json.Marshal([]any{i, o.Object["spec"], manifest.Get[any](o.Object, "metadata", "labels")}) // it came from JSON or YAML
 			if all[i].isCertain == certain && !isListed[string(text)] {
 				all[i].objects, isListed[string(text)] = append(all[i].objects, o), true
 			}
@@ -313,9 +313,9 @@ func (m *Model) namespace(d *deploy.Deployment, name string, written *deploy.Obj
 		}
 	}
 	if written != nil {
-		own := manifest.Get[map[string]any](written.Resource.Object, "metadata", "labels")
+		own := manifest.Get[map[string]any](written.Object, "metadata", "labels")
 		copyText(&stored.Labels, own)
-		copyText(&stored.Annotations, manifest.Get[map[string]any](written.Resource.Object, "metadata", "annotations"))
+		copyText(&stored.Annotations, manifest.Get[map[string]any](written.Object, "metadata", "annotations"))
 		if own[admission.LevelLabel] != nil {
 			result.Level = []manifest.Reference{written.Field(manifest.Keys("metadata", "labels", admission.LevelLabel), level)}
 		}

@@ -160,11 +160,11 @@ func (m *Model) FindCRDs(d *deploy.Deployment, reach Reach, group, kind string) 
 			return m.Find(holder, Own, Query{Group: "apiextensions.k8s.io", Kind: CRDKind})
 		})
 		return slices.DeleteFunc(slices.Concat(all...), func(crd *deploy.Object) bool {
-			return manifest.Get[string](crd.Resource.Object, "spec", "group") != group
+			return manifest.Get[string](crd.Object, "spec", "group") != group
 		})
 	})
 	return slices.DeleteFunc(slices.Clone(ofGroup), func(crd *deploy.Object) bool {
-		return manifest.Get[string](crd.Resource.Object, "spec", "names", "kind") != kind
+		return manifest.Get[string](crd.Object, "spec", "names", "kind") != kind
 	})
 }
 

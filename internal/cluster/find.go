@@ -42,7 +42,7 @@ func (q Query) Matches(o *deploy.Object) bool {
 	return (q.Kind == "" && q.Group == "" || q.Group == o.Group()) && (q.Kind == "" || q.Kind == o.Kind) &&
 		(q.Namespace == "" || q.Namespace == o.Destination()) && (q.Name == "" || q.Name == o.Name) &&
 		(q.Home == "" || q.Home == o.Deployment.Home()) && hasLabels(o, q.Labels) && q.admits(o.Deployment) &&
-		(q.LabelKey == "" || manifest.Get[any](o.Resource.Object, "metadata", "labels", q.LabelKey) != nil)
+		(q.LabelKey == "" || manifest.Get[any](o.Object, "metadata", "labels", q.LabelKey) != nil)
 }
 
 // words returns text that stands in whatever makes such an object, the most widely shared first.

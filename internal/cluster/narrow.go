@@ -33,7 +33,7 @@ func indexHomes(snapshot *discover.Snapshot) func() map[string][]*deploy.Deploym
 func LabelsOf(o *deploy.Object) (map[string]any, manifest.Path) {
 	template, _ := o.PodTemplate()
 	path := template.Key("metadata", "labels")
-	if labels, steps := path.Follow(o.Resource.Object); steps == len(path) {
+	if labels, steps := path.Follow(o.Object); steps == len(path) {
 		return manifest.Get[map[string]any](labels), path
 	}
 	return nil, path

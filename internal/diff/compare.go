@@ -89,7 +89,7 @@ type comparison struct {
 // compare lists the fields in which two objects differ.
 func compare(before, after *deploy.Object, shown *screen) []edit {
 	c := &comparison{screen: shown, isSecret: secret.Is(before.Resource) || secret.Is(after.Resource)}
-	whole := func(o *deploy.Object) value { return value{o.Resource.Object, shown.object(o), true} }
+	whole := func(o *deploy.Object) value { return value{o.Object, shown.object(o), true} }
 	c.values(nil, whole(before), whole(after))
 	return c.edits
 }

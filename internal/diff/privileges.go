@@ -24,20 +24,20 @@ func privileges(o *deploy.Object) []string {
 		return nil
 	}
 	if at, isWorkload := o.PodTemplate(); isWorkload {
-		pod, _ := at.Follow(o.Resource.Object)
+		pod, _ := at.Follow(o.Object)
 		return podPrivileges(manifest.Get[any](pod, "spec"))
 	}
 	if o.Group() != "rbac.authorization.k8s.io" {
 		return nil
 	}
 	var found []string
-	if role := manifest.Get[string](o.Resource.Object, "roleRef", "name"); role == "cluster-admin" || o.Kind == "ClusterRoleBinding" && (role == "admin" || role == "edit") {
-		for _, subject := range manifest.Get[[]any](o.Resource.Object, "subjects") {
+	if role := manifest.Get[string](o.Object, "roleRef", "name"); role == "cluster-admin" || o.Kind == "ClusterRoleBinding" && (role == "admin" || role == "edit") {
+		for _, subject := range manifest.Get[[]any](o.Object, "subjects") {
 			found = append(found, fmt.Sprintf("gives %s to %s %s", role, manifest.Get[string](subject, "kind"), manifest.Get[string](subject, "name")))
 		}
 	}
 	if o.Kind == "ClusterRole" {
-		for _, rule := range manifest.Get[[]any](o.Resource.Object, "rules") {
+		for _, rule := range manifest.Get[[]any](o.Object, "rules") {
 			found = append(found, rulePrivileges(rule)...)
 		}
 	}

@@ -95,7 +95,7 @@ func addRemovals(list *riskList, delta *change.Change, steps []step) {
 // holdsMore reports whether deleting an object takes data or other objects with it.
 func holdsMore(o *deploy.Object) bool {
 	isStore := slices.ContainsFunc([]string{"Volume", "Database", "Bucket"}, func(word string) bool { return strings.Contains(o.Kind, word) })
-	return isStore || slices.Contains([]string{"Namespace", cluster.CRDKind, "StatefulSet"}, o.Kind) || manifest.Get[any](o.Resource.Object, "spec", "storage") != nil
+	return isStore || slices.Contains([]string{"Namespace", cluster.CRDKind, "StatefulSet"}, o.Kind) || manifest.Get[any](o.Object, "spec", "storage") != nil
 }
 
 // isClusterWide knows the kinds without a namespace that risks and changes name most.

@@ -47,7 +47,7 @@ func newScreen(delta *change.Change, gate *secret.Gate) *screen {
 
 func sameData(before, after *deploy.Object) bool {
 	return before != nil && after != nil && !slices.ContainsFunc([]string{"data", "stringData"}, func(field string) bool {
-		return !reflect.DeepEqual(before.Resource.Object[field], after.Resource.Object[field])
+		return !reflect.DeepEqual(before.Object[field], after.Object[field])
 	})
 }
 
@@ -63,7 +63,7 @@ func (s *screen) guard(model *cluster.Model, link discover.Link, deployed []*dep
 	for _, d := range deployed {
 		for _, o := range model.Objects(d) {
 			if !secret.Is(o.Resource) && !secret.PassesValues(o.Resource) && o.Kind != cluster.CRDKind {
-				fmt.Fprint(&public, o.Resource.Object)
+				fmt.Fprint(&public, o.Object)
 			}
 		}
 	}

@@ -78,7 +78,7 @@ func imagesIn(o *deploy.Object) map[string][]string {
 	}
 	// What an Application passes on shows in the objects that it deploys.
 	if o != nil && !secret.Is(o.Resource) && o.Kind != "ConfigMap" && !strings.HasPrefix(o.Kind, "Application") && !strings.HasSuffix(o.Group(), ".toolkit.fluxcd.io") {
-		search(o.Resource.Object)
+		search(o.Object)
 	}
 	return found
 }
@@ -89,7 +89,7 @@ var chartLabel = regexp.MustCompile(`^(.+?)-(v?\d+\.\d+\.\d+.*)$`)
 func charts(delta *change.Change, steps []step) []finding.ChartChange {
 	found := bumps{}
 	labelled := func(o *deploy.Object) map[string][]string {
-		labels := manifest.Get[any](o.Resource.Object, "metadata", "labels")
+		labels := manifest.Get[any](o.Object, "metadata", "labels")
 		if parts := chartLabel.FindStringSubmatch(cmp.Or(manifest.Get[string](labels, "helm.sh/chart"), manifest.Get[string](labels, "chart"))); parts != nil {
 			return map[string][]string{parts[1]: {parts[2]}}
 		}

@@ -7,7 +7,7 @@ import (
 
 // Cascades reports whether deleting a deployment's Kustomization or HelmRelease deletes what it deployed.
 func Cascades(d *deploy.Deployment) bool {
-	switch manifest.Get[string](d.Origin.Holder.Resource.Object, "spec", "deletionPolicy") {
+	switch manifest.Get[string](d.Origin.Holder.Object, "spec", "deletionPolicy") {
 	case "Delete", "WaitForTermination":
 		return true
 	case "Orphan":

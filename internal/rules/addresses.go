@@ -50,7 +50,7 @@ func addressesOf(o *deploy.Object) (all []address) {
 			add("cluster IP "+ip.String(), at)
 		}
 	}
-	spec := manifest.Get[map[string]any](o.Resource.Object, "spec")
+	spec := manifest.Get[map[string]any](o.Object, "spec")
 	if kind := manifest.Get[string](spec, "type"); kind == "NodePort" || kind == "LoadBalancer" {
 		for i, port := range manifest.Get[[]any](spec, "ports") {
 			addPort(manifest.Get[any](port, "nodePort"), manifest.Keys("spec", "ports").Index(i).Key("nodePort"))

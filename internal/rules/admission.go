@@ -35,8 +35,8 @@ func dependsOnAdmission(before, after *deploy.Object) []cluster.Query {
 		if hasManagedLabels(before) || hasManagedLabels(after) {
 			return namespacesOf(before, after)
 		}
-	case before != nil && admission.EngineOf(before).Mutates() && (after == nil || !reflect.DeepEqual(before.Resource.Object["spec"], after.Resource.Object["spec"]) ||
-		!reflect.DeepEqual(before.Resource.Object["webhooks"], after.Resource.Object["webhooks"])):
+	case before != nil && admission.EngineOf(before).Mutates() && (after == nil || !reflect.DeepEqual(before.Object["spec"], after.Object["spec"]) ||
+		!reflect.DeepEqual(before.Object["webhooks"], after.Object["webhooks"])):
 		return []cluster.Query{{}} // it may have been all that cured a refusal
 	}
 	return nil
@@ -58,11 +58,11 @@ func dependsOnInstalled(model *cluster.Model, before, after *deploy.Object) (que
 		queries = append(queries, namespacesOf(before, after)...)
 	}
 	for _, policy := range policies {
-		if manifest.Get[string](policy.Resource.Object, "spec", "paramKind", "kind") != either.Kind {
+		if manifest.Get[string](policy.Object, "spec", "paramKind", "kind") != either.Kind {
 			continue
 		}
 		for _, binding := range model.Installed(either.Deployment, cluster.BindingKind, "") {
-			spec := binding.Resource.Object["spec"]
+			spec := binding.Object["spec"]
 			if name := manifest.Get[string](spec, "paramRef", "name"); manifest.Get[string](spec, "policyName") == policy.Name && (name == "" || name == either.Name) {
 				return []cluster.Query{{}}
 			}
@@ -72,12 +72,12 @@ func dependsOnInstalled(model *cluster.Model, before, after *deploy.Object) (que
 }
 
 func levelOf(namespace *deploy.Object) [2]any {
-	labels := manifest.Get[map[string]any](namespace.Resource.Object, "metadata", "labels")
+	labels := manifest.Get[map[string]any](namespace.Object, "metadata", "labels")
 	return [2]any{labels[admission.LevelLabel], labels[admission.LevelLabel+"-version"]}
 }
 
 func hasManagedLabels(application *deploy.Object) bool {
-	return application != nil && manifest.Get[any](application.Resource.Object, "spec", "syncPolicy", "managedNamespaceMetadata", "labels") != nil
+	return application != nil && manifest.Get[any](application.Object, "spec", "syncPolicy", "managedNamespaceMetadata", "labels") != nil
 }
 
 // namespacesOf selects the destinations of an Application whose change may alter how they are created.
@@ -88,7 +88,7 @@ func namespacesOf(before, after *deploy.Object) (queries []cluster.Query) {
 	}
 	for _, application := range []*deploy.Object{before, after} {
 		if application != nil {
-			if namespace := manifest.Get[string](application.Resource.Object, "spec", "destination", "namespace"); namespace != "" {
+			if namespace := manifest.Get[string](application.Object, "spec", "destination", "namespace"); namespace != "" {
 				queries = append(queries, cluster.Query{Namespace: namespace})
 			}
 		}

@@ -36,7 +36,7 @@ func missingListeners(route *Subject) []manifest.Problem {
 		gateways := gatewaysNamed(route, cmp.Or(manifest.Get[string](parent, "namespace"), route.Destination()), name)
 		var names []string
 		for _, gateway := range gateways {
-			for _, listener := range manifest.Get[[]any](gateway.Resource.Object, "spec", "listeners") {
+			for _, listener := range manifest.Get[[]any](gateway.Object, "spec", "listeners") {
 				names = append(names, manifest.Get[string](listener, "name"))
 			}
 		}

@@ -26,7 +26,7 @@ var secretMakers = []struct {
 func secretMadeBy(o *deploy.Object) string {
 	for _, maker := range secretMakers {
 		if o.Is(maker.Group, maker.Kind) {
-			return cmp.Or(manifest.Get[string](o.Resource.Object, maker.field...), o.Name)
+			return cmp.Or(manifest.Get[string](o.Object, maker.field...), o.Name)
 		}
 	}
 	return ""
@@ -68,13 +68,13 @@ func (s *Subject) mayBeMade(q cluster.Query) bool {
 			return isLocal && q.Kind == "Secret" && made == q.Name
 		}
 		if !isCustom(o) {
-			asks := slices.ContainsFunc(slices.Collect(maps.Keys(manifest.Get[map[string]any](o.Resource.Object, "metadata", "annotations"))), makerAnnotation.MatchString)
-			return asks && (q.Kind == "Secret" || q.Kind == "ConfigMap") && (isLocal || o.Kind == q.Kind) && holdsText(o.Resource.Object, q.Name)
+			asks := slices.ContainsFunc(slices.Collect(maps.Keys(manifest.Get[map[string]any](o.Object, "metadata", "annotations"))), makerAnnotation.MatchString)
+			return asks && (q.Kind == "Secret" || q.Kind == "ConfigMap") && (isLocal || o.Kind == q.Kind) && holdsText(o.Object, q.Name)
 		}
-		if makerKind.MatchString(o.Kind) && (q.Kind == "Secret" || q.Kind == "ConfigMap") && holdsText(o.Resource.Object, q.Name) {
+		if makerKind.MatchString(o.Kind) && (q.Kind == "Secret" || q.Kind == "ConfigMap") && holdsText(o.Object, q.Name) {
 			return isLocal || o.Namespace == "" // it may be one for the whole cluster
 		}
-		return isLocal && s.Change != nil && s.Change.Base != nil && (strings.HasPrefix(q.Name, o.Name+"-") || holdsText(o.Resource.Object, q.Name)) &&
+		return isLocal && s.Change != nil && s.Change.Base != nil && (strings.HasPrefix(q.Name, o.Name+"-") || holdsText(o.Object, q.Name)) &&
 			len(s.Change.Base.Find(s.Deployment, cluster.Possible, cluster.Query{Group: o.Group(), Kind: o.Kind, Namespace: o.Destination(), Name: o.Name})) == 0
 	})
 }

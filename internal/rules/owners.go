@@ -42,7 +42,7 @@ var owners = family{
 // claimOf is all that decides, besides its identity, the verdict on a shared object.
 func claimOf(o *deploy.Object) string {
 	if o.Is("", "Namespace") {
-		return fmt.Sprint(o.Resource.Object)
+		return fmt.Sprint(o.Object)
 	}
 	return fmt.Sprint(o.Name, isOwned(o))
 }
@@ -118,7 +118,7 @@ func sharedObject(s *Subject) []manifest.Problem {
 		severity, outcome = finding.Warning, "each overwrites the other's copy, and either can prune it"
 	case d.Policy.RefusesShared || theirs.Policy.RefusesShared:
 		outcome = "FailOnSharedResource=true fails the sync"
-	case s.Is("", "Namespace") && (!d.Policy.IsAutomated || !theirs.Policy.IsAutomated) && reflect.DeepEqual(s.Resource.Object, first.Resource.Object):
+	case s.Is("", "Namespace") && (!d.Policy.IsAutomated || !theirs.Policy.IsAutomated) && reflect.DeepEqual(s.Resource.Object, first.Object):
 		severity = finding.Warning // this is common, nothing is lost, and no two automated syncs fight over it
 	}
 	return []manifest.Problem{{Severity: severity, Rule: finding.SharedResource, Path: nameField,

@@ -33,7 +33,7 @@ func namesOf(ports []located) (names []string) {
 // mayGainPorts reports whether a workload's pods ask for a sidecar.
 func mayGainPorts(o *deploy.Object) bool {
 	path, isWorkload := o.PodTemplate()
-	template, _ := path.Follow(o.Resource.Object)
+	template, _ := path.Follow(o.Object)
 	for _, field := range []string{"labels", "annotations"} {
 		for key, value := range manifest.Get[map[string]any](template, "metadata", field) {
 			if isWorkload && strings.Contains(key, "inject") && value != "false" && value != "disabled" {

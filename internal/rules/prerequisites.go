@@ -70,7 +70,7 @@ var providedNames = map[string]*regexp.Regexp{
 }
 
 func textAt(o *deploy.Object, at manifest.Path) string {
-	if value, steps := at.Follow(o.Resource.Object); steps == len(at) {
+	if value, steps := at.Follow(o.Object); steps == len(at) {
 		return manifest.Get[string](value)
 	}
 	return ""
@@ -103,7 +103,7 @@ func prerequisitesOf(o *deploy.Object) (all []prerequisite) {
 	if o.Is("", "PersistentVolumeClaim") {
 		addClaim(nil)
 	} else if o.Is("apps", "StatefulSet") {
-		for i := range manifest.Get[[]any](o.Resource.Object, "spec", "volumeClaimTemplates") {
+		for i := range manifest.Get[[]any](o.Object, "spec", "volumeClaimTemplates") {
 			addClaim(manifest.Keys("spec", "volumeClaimTemplates").Index(i))
 		}
 	}
@@ -118,7 +118,7 @@ var byPrerequisite = &cluster.Keyed{Keys: func(o *deploy.Object) (keys []string)
 }}
 
 var volumesByClass = &cluster.Keyed{Among: volumeKind, Keys: func(o *deploy.Object) []string {
-	return []string{manifest.Get[string](o.Resource.Object, "spec", "storageClassName")}
+	return []string{manifest.Get[string](o.Object, "spec", "storageClassName")}
 }}
 
 func unmetPrerequisite(s *Subject, needed prerequisite) []manifest.Problem {

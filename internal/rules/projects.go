@@ -35,7 +35,7 @@ var projects = family{
 		if o.Group() != argocd.Group {
 			return ""
 		}
-		return fmt.Sprint(o.Resource.Object["spec"])
+		return fmt.Sprint(o.Object["spec"])
 	},
 }
 
@@ -44,7 +44,7 @@ func projectQuery(name string) cluster.Query {
 }
 
 func hasGlobalProjects(o *deploy.Object) bool {
-	return o != nil && o.Is("", "ConfigMap") && o.Name == "argocd-cm" && manifest.Get[string](o.Resource.Object, "data", "globalProjects") != ""
+	return o != nil && o.Is("", "ConfigMap") && o.Name == "argocd-cm" && manifest.Get[string](o.Object, "data", "globalProjects") != ""
 }
 
 // project is the copies of an AppProject that may govern an Application.
@@ -94,7 +94,7 @@ func (p project) refuses(at manifest.Path, judge judgement, what string) []manif
 	problem := manifest.Problem{Severity: finding.Error, Rule: finding.NotPermitted, Path: at,
 		Message: fmt.Sprintf("AppProject %s does not permit %s", first.Name, what), Related: []manifest.Reference{first.Field(rule(first), "the project's rule")}}
 	differs := func(other *deploy.Object) bool {
-		return !other.Deployment.IsFragment && !reflect.DeepEqual(other.Resource.Object["spec"], first.Resource.Object["spec"])
+		return !other.Deployment.IsFragment && !reflect.DeepEqual(other.Object["spec"], first.Object["spec"])
 	}
 	switch {
 	case slices.ContainsFunc(p.model.Find(home, cluster.Possible, cluster.Query{Kind: "ConfigMap", Name: "argocd-cm"}), hasGlobalProjects):

@@ -74,7 +74,7 @@ func missingParts(s *Subject, one use, copies []*deploy.Object) (problems []mani
 	rule, noun, list := finding.MissingKey, "key", manifest.Keys("data")
 	if one.Kind == "Service" {
 		rule, noun, list = finding.MissingPort, "port", manifest.Keys("spec", "ports")
-	} else if copies[0].Resource.Object["stringData"] != nil {
+	} else if copies[0].Object["stringData"] != nil {
 		list = manifest.Keys("stringData")
 	}
 	for _, part := range one.parts {
@@ -105,7 +105,7 @@ var isNumber = regexp.MustCompile(`^\d+$`).MatchString
 // partsOf lists the keys of a ConfigMap or Secret, or the numbers and names of a Service's ports.
 func partsOf(o *deploy.Object) (parts []string) {
 	for _, field := range []string{"data", "stringData", "binaryData"} {
-		parts = slices.AppendSeq(parts, maps.Keys(manifest.Get[map[string]any](o.Resource.Object, field)))
+		parts = slices.AppendSeq(parts, maps.Keys(manifest.Get[map[string]any](o.Object, field)))
 	}
 	for _, port := range portsOf(o) {
 		parts = append(parts, port.at("port").text(), port.at("name").text())
@@ -120,7 +120,7 @@ var asksForContent = regexp.MustCompile(`inject|replicate-from|reflects|autogene
 // mayHaveMore reports whether an object can have keys or ports in the cluster that it lacks here.
 func mayHaveMore(o *deploy.Object) bool {
 	for _, field := range []string{"labels", "annotations"} {
-		for key := range manifest.Get[map[string]any](o.Resource.Object, "metadata", field) {
+		for key := range manifest.Get[map[string]any](o.Object, "metadata", field) {
 			if o.Kind != "Service" && asksForContent.MatchString(key) {
 				return true
 			}

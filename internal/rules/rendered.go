@@ -59,7 +59,7 @@ func isNamespaced(s *Subject) bool {
 		return true
 	}
 	return slices.ContainsFunc(s.Model.Find(s.Deployment, cluster.Certain, cluster.Query{Group: "apiextensions.k8s.io", Kind: cluster.CRDKind}), func(crd *deploy.Object) bool {
-		spec := func(keys ...string) string { return manifest.Get[string](crd.Resource.Object["spec"], keys...) }
+		spec := func(keys ...string) string { return manifest.Get[string](crd.Object["spec"], keys...) }
 		return spec("group") == s.Group() && spec("names", "kind") == s.Kind && spec("scope") == "Namespaced"
 	})
 }

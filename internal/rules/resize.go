@@ -24,8 +24,8 @@ func claimCannotGrow(s *Subject, before *deploy.Object, kept deploy.Fields) []ma
 		size, _ := resource.ParseQuantity(fmt.Sprint(written)) // validation reports a bad one
 		return size
 	}
-	claim := kept.Restore(s.Resource.Object, before.Resource.Object)
-	if was, is := sizeOf(before.Resource.Object), sizeOf(claim); was.IsZero() || is.Cmp(was) <= 0 {
+	claim := kept.Restore(s.Resource.Object, before.Object)
+	if was, is := sizeOf(before.Object), sizeOf(claim); was.IsZero() || is.Cmp(was) <= 0 {
 		return nil
 	}
 	problem := manifest.Problem{Severity: finding.Error, Rule: finding.ImmutableField, Path: path, Message: "a claim without a storage class cannot grow"}
@@ -37,7 +37,7 @@ func claimCannotGrow(s *Subject, before *deploy.Object, kept deploy.Fields) []ma
 	classes = slices.DeleteFunc(classes, func(class *deploy.Object) bool {
 		return name == "" && class.Annotation("storageclass.kubernetes.io/is-default-class") != "true"
 	})
-	if len(classes) == 0 || slices.ContainsFunc(classes, func(class *deploy.Object) bool { return class.Resource.Object["allowVolumeExpansion"] == true }) {
+	if len(classes) == 0 || slices.ContainsFunc(classes, func(class *deploy.Object) bool { return class.Object["allowVolumeExpansion"] == true }) {
 		return nil
 	}
 	if !isCertain {

@@ -95,7 +95,7 @@ func (s *Subject) withoutRandom(problems []manifest.Problem, sync validate.Sync)
 
 // doubtOfExistence says why the cluster may no longer hold an object of the base.
 func doubtOfExistence(o *deploy.Object) string {
-	if o.Is("batch", "Job") && manifest.Get[any](o.Resource.Object, "spec", "ttlSecondsAfterFinished") != nil {
+	if o.Is("batch", "Job") && manifest.Get[any](o.Object, "spec", "ttlSecondsAfterFinished") != nil {
 		return "unless the finished Job has been deleted by then"
 	}
 	if apply := cluster.Apply(o); apply.IsHook && apply.Recreates {
@@ -140,14 +140,14 @@ func (s *Subject) causeOfSync(before *deploy.Object) *manifest.Reference {
 func differenceOf(before, after *deploy.Object) *manifest.Reference {
 	path := nameField
 	if before != nil {
-		old := before.Resource.Object
-		if before.Resource == after.Resource || reflect.DeepEqual(old, after.Resource.Object) {
+		old := before.Object
+		if before.Resource == after.Resource || reflect.DeepEqual(old, after.Object) {
 			return nil
 		}
-		changes := validate.Changes(old, after.IgnoredFields().Restore(after.Resource.Object, old))
+		changes := validate.Changes(old, after.IgnoredFields().Restore(after.Object, old))
 		changes = slices.DeleteFunc(changes, func(path manifest.Path) bool {
 			// A replace leaves no record of the manifest, so a field that is gone looks like one that the cluster added.
-			_, steps := path.Follow(after.Resource.Object)
+			_, steps := path.Follow(after.Object)
 			return steps < len(path) && cluster.Apply(before).Method == deploy.Replace
 		})
 		if len(changes) == 0 {

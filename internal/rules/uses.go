@@ -25,7 +25,7 @@ type located struct {
 	path  manifest.Path
 }
 
-func top(o *deploy.Object) located { return located{value: o.Resource.Object} }
+func top(o *deploy.Object) located { return located{value: o.Object} }
 
 func (l located) at(keys ...string) located {
 	if value := manifest.Get[any](l.value, keys...); value != nil {
@@ -53,7 +53,7 @@ func (l located) text() string {
 // podSpec is empty for an object that runs no pods.
 func podSpec(o *deploy.Object) located {
 	path, isWorkload := o.PodTemplate()
-	if template, steps := path.Follow(o.Resource.Object); isWorkload && steps == len(path) {
+	if template, steps := path.Follow(o.Object); isWorkload && steps == len(path) {
 		return located{template, path}.at("spec")
 	}
 	return located{}

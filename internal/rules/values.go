@@ -29,7 +29,7 @@ func few(names []string) string {
 func changed(before, after *deploy.Object, group, kind string, keys ...string) *deploy.Object {
 	either := cmp.Or(after, before)
 	if !either.Is(group, kind) || before != nil && after != nil &&
-		reflect.DeepEqual(manifest.Get[any](before.Resource.Object, keys...), manifest.Get[any](after.Resource.Object, keys...)) {
+		reflect.DeepEqual(manifest.Get[any](before.Object, keys...), manifest.Get[any](after.Object, keys...)) {
 		return nil
 	}
 	return either

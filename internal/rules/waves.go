@@ -37,7 +37,7 @@ func isArgoCD(d *deploy.Deployment) bool { return d.Origin != nil && d.Origin.To
 
 // holdsUpSync reports whether later waves wait until an object has its pods or its volume.
 func holdsUpSync(o *deploy.Object) bool {
-	spec := manifest.Get[map[string]any](o.Resource.Object, "spec")
+	spec := manifest.Get[map[string]any](o.Object, "spec")
 	return o.Kind != "CronJob" && o.Kind != "ReplicationController" && spec["replicas"] != int64(0) && spec["suspend"] != true && spec["paused"] != true
 }
 

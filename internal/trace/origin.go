@@ -24,7 +24,7 @@ func (t *Tracer) pin(d *deploy.Deployment) Answer {
 	if pin := d.Origin.Pin; pin != nil {
 		holder, field = pin.Object, pin.Field
 	}
-	if _, steps := field.Follow(holder.Resource.Object); steps < len(field) {
+	if _, steps := field.Follow(holder.Object); steps < len(field) {
 		return t.Origin(d)
 	}
 	return Answer{Place: t.field(holder.Deployment, Question{Item: holder.Item, Path: field, IsMinor: true}).Place}
@@ -117,8 +117,8 @@ func rowScore(at *entry, application string) int {
 // Parameter returns the line of a generator's file that gave a value of a generated Application, if one did.
 func (t *Tracer) Parameter(generated *deploy.Object, path manifest.Path) (Answer, bool) {
 	set, written := generated.Written(path)
-	template, _ := written.Follow(set.Resource.Object)
-	value, steps := path.Follow(generated.Resource.Object)
+	template, _ := written.Follow(set.Object)
+	value, steps := path.Follow(generated.Object)
 	text, _ := scalarText(value)
 	target := t.byOwner()[generated.Resource]
 	if target == nil || steps < len(path) || text == "" || !strings.Contains(manifest.Get[string](template), "{{") {
