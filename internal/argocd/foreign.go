@@ -2,37 +2,47 @@ package argocd
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
 )
 
-// enter makes the source read the files of a repository and revision. If they cannot be had, it says so at
-// field or, without one, at the field that leads away from the checkout. subject starts that notice.
-func (s *source) enter(url, revision, subject string, field manifest.Path) bool {
-	home := s.planner.repository
-	s.repository, s.from = home, nil
-	key, elsewhere := home.elsewhere(url, revision)
+// at returns the files of a repository and revision, and names them unless they are the ones at hand.
+// An error says where they are and why they cannot be had.
+func (r Repository) at(url, revision string) (Repository, *recipe.Repository, error) {
+	_, elsewhere := r.elsewhere(url, revision)
 	if elsewhere == "" {
-		return true
+		return r, nil, nil
 	}
-	if field == nil {
-		field = manifest.Keys(key)
+	if r.Open == nil {
+		return r, nil, errors.New(elsewhere)
 	}
-	if home.Open == nil {
-		return s.fail(finding.NotChecked, field, "%s in %s", subject, elsewhere)
-	}
-	from := recipe.Repository{URL: url, Revision: revision, IsSelf: home.Self.HasURL(url)}
+	from := recipe.Repository{URL: url, Revision: revision, IsSelf: r.Self.HasURL(url)}
 	if revision == "HEAD" {
 		from.Revision = ""
 	}
-	there, err := home.Open(from)
+	there, err := r.Open(from)
 	if err != nil {
-		return s.fail(finding.NotChecked, field, "%s in %s: %v", subject, elsewhere, err)
+		return r, nil, fmt.Errorf("%s: %w", elsewhere, err)
 	}
-	s.repository, s.from = there, &from
-	return true
+	return there, &from, nil
+}
+
+// enter makes the source read the files of a repository and revision. If they cannot be had, it says so at
+// field or, without one, at the field that leads away from the checkout. subject starts that notice.
+func (s *source) enter(url, revision, subject string, field manifest.Path) bool {
+	var err error
+	if s.repository, s.from, err = s.planner.repository.at(url, revision); err == nil {
+		return true
+	}
+	if field == nil {
+		key, _ := s.repository.elsewhere(url, revision)
+		field = manifest.Keys(key)
+	}
+	return s.fail(finding.NotChecked, field, "%s in %v", subject, err)
 }
 
 // missingThere reports a file or folder that another repository or revision lacks. It is

@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -19,15 +20,18 @@ func (s *set) git(spec fields, at manifest.Path) ([]row, error) {
 	if hasUnknown(overlay(spec, fields{"values": nil, "template": nil})) {
 		return []row{unknownRow(directories == nil)}, nil
 	}
-	if _, reason := s.repository.elsewhere(textAt(spec, "repoURL"), textAt(spec, "revision")); reason != "" {
-		return []row{s.notKnown(at, "the git generator reads "+reason, directories == nil)}, nil
+	tree, from, err := s.repository.at(textAt(spec, "repoURL"), textAt(spec, "revision"))
+	if err != nil {
+		return []row{s.notKnown(at, "the git generator reads "+err.Error(), directories == nil)}, nil
 	}
-	s.expansion.ReadsTree = true
+	// What another repository or revision gives cannot be fixed here, so its faults are warnings.
+	isElsewhere := from != nil
+	s.expansion.ReadsTree = s.expansion.ReadsTree || !isElsewhere
 	prefix := textAt(spec, "pathParamPrefix")
 	var rows []row
 	if len(directories) > 0 {
-		for _, dir := range chosen(directories, s.matchingDirectories) {
-			rows = append(rows, row{params: s.pathParams(prefix, dir, "")})
+		for _, dir := range chosen(directories, tree.matchingDirectories) {
+			rows = append(rows, row{params: s.pathParams(prefix, dir, ""), from: Provenance{Assumed: isElsewhere}})
 		}
 		return rows, nil
 	}
@@ -36,15 +40,19 @@ func (s *set) git(spec fields, at manifest.Path) ([]row, error) {
 			return nil, failure(at.Key("files").Index(i).Key("path"), "the pattern %s is absolute or leads outside the repository", pattern)
 		}
 	}
-	for _, name := range chosen(files, s.matchingFiles) {
-		objects, err := s.readParams(name, at.Key("files"))
+	for _, name := range chosen(files, tree.matchingFiles) {
+		origin := Provenance{Reads: []string{name}}
+		if isElsewhere {
+			origin = Provenance{Assumed: true}
+		}
+		objects, err := tree.readParams(name)
 		if err != nil {
-			return nil, err
+			return nil, &setError{at: at.Key("files"), cause: err, from: origin}
 		}
 		for _, object := range objects {
 			params := s.shaped(object)
 			maps.Copy(params, s.pathParams(prefix, path.Dir(name), path.Base(name)))
-			rows = append(rows, row{params: params, from: Provenance{Reads: []string{name}}})
+			rows = append(rows, row{params: params, from: origin})
 		}
 	}
 	return rows, nil
@@ -68,18 +76,18 @@ func chosen(entries []any, matching func(pattern string) []string) []string {
 }
 
 // candidates narrows the files to those that start with the pattern's literal part.
-func (s *set) candidates(pattern string) []string {
+func (r Repository) candidates(pattern string) []string {
 	if i := strings.IndexAny(pattern, `*?[\`); i >= 0 {
 		pattern = pattern[:i]
 	}
-	return slices.Clone(s.repository.filesFrom(pattern))
+	return slices.Clone(r.filesFrom(pattern))
 }
 
 // matchingDirectories matches as path.Match does, and leaves out hidden folders.
-func (s *set) matchingDirectories(pattern string) []string {
+func (r Repository) matchingDirectories(pattern string) []string {
 	depth := strings.Count(pattern, "/") + 1
 	var dirs []string
-	for _, name := range s.candidates(pattern) {
+	for _, name := range r.candidates(pattern) {
 		parts := strings.SplitN(name, "/", depth+1)
 		if len(parts) <= depth {
 			continue
@@ -93,30 +101,30 @@ func (s *set) matchingDirectories(pattern string) []string {
 }
 
 // matchingFiles matches as `git ls-files` does: * crosses slashes, and a folder stands for all below it.
-func (s *set) matchingFiles(pattern string) []string {
+func (r Repository) matchingFiles(pattern string) []string {
 	if pattern = path.Clean(pattern); pattern == "." {
 		pattern = "*"
 	}
 	matches := matcher(pattern, false)
-	return slices.DeleteFunc(s.candidates(pattern), func(name string) bool { return !repo.Under(name, pattern) && !matches(name) })
+	return slices.DeleteFunc(r.candidates(pattern), func(name string) bool { return !repo.Under(name, pattern) && !matches(name) })
 }
 
 // readParams reads a file that holds one map of parameters, or a list of them.
-func (s *set) readParams(name string, at manifest.Path) ([]fields, error) {
-	data, err := s.repository.Tree.ReadFile(name)
+func (r Repository) readParams(name string) ([]fields, error) {
+	data, err := r.Tree.ReadFile(name)
 	if err != nil {
-		return nil, &setError{at: at, cause: err}
+		return nil, err
 	}
 	content, err := parseYAML(data)
 	if err != nil {
-		return nil, failure(at, "%s is not valid YAML or JSON: %w", name, err)
+		return nil, fmt.Errorf("%s is not valid YAML or JSON: %w", name, err)
 	}
 	if object, isObject := content.(fields); isObject || content == nil {
 		content = []any{overlay(object, nil)}
 	}
 	objects, areObjects := objectsOf(content)
 	if !areObjects {
-		return nil, failure(at, "%s must hold a map or a list of maps", name)
+		return nil, fmt.Errorf("%s must hold a map or a list of maps", name)
 	}
 	return objects, nil
 }

@@ -24,7 +24,7 @@ type row struct {
 type Provenance struct {
 	// Open says that a live Argo CD would add parameters that are not known here.
 	Open bool
-	// Assumed says that the row rests on what is believed about a live system.
+	// Assumed says that the row rests on what is believed about a live system, or on another repository.
 	Assumed bool
 	// Implied says that the row is for the local cluster, and that no other cluster is known.
 	Implied bool

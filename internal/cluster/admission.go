@@ -3,15 +3,11 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
-	policyv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -20,7 +16,6 @@ import (
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/schema"
-	"github.com/kubevet/kubevet/internal/validate"
 )
 
 // The kinds that set up admission.
@@ -62,82 +57,6 @@ type admissions struct {
 type storedKey struct {
 	resource *manifest.Resource
 	catalog  *schema.Catalog
-}
-
-// copies are the different versions of one object, among the nearest.
-type copies struct {
-	objects   []*deploy.Object
-	isCertain bool
-}
-
-// groupCopies sorts objects by kind and name. The certain ones hide the others.
-func groupCopies(objects []*deploy.Object, isCertain func(*deploy.Object) bool) []copies {
-	var all []copies
-	positions := map[[2]string]int{}
-	isListed := map[string]bool{}
-	for _, certain := range []bool{true, false} {
-		for _, o := range objects {
-			if isCertain(o) != certain {
-				continue
-			}
-			i, isKnown := positions[[2]string{o.Kind, o.Name}]
-			if !isKnown {
-				i, positions[[2]string{o.Kind, o.Name}], all = len(all), len(all), append(all, copies{isCertain: certain})
-			}
-			text, _ := json.Marshal([]any{i, o.Object["spec"], manifest.Get[any](o.Object, "metadata", "labels")}) // it came from JSON or YAML
-			if all[i].isCertain == certain && !isListed[string(text)] {
-				all[i].objects, isListed[string(text)] = append(all[i].objects, o), true
-			}
-		}
-	}
-	return all
-}
-
-// isUnusedChart reports whether nothing installs a deployment's chart. What it would install counts only for itself,
-// or else every edit would render every chart of the repository.
-func (m *Model) isUnusedChart(d *deploy.Deployment) bool {
-	return d.Origin == nil && d.IsBuilt() && m.Renderer.Index.Of(d).UsesHelm
-}
-
-// around returns what the queries select in all that may go to a cluster, but for unused charts.
-func (m *Model) around(cluster deploy.Cluster, queries []Query) (objects []*deploy.Object) {
-	for _, q := range queries {
-		holders := slices.DeleteFunc(m.mayHold(scope{cluster: cluster, reach: Possible}, q.words()), m.isUnusedChart)
-		objects = append(objects, slices.Concat(parallel.MapN(m.Renderer.Width(), holders, func(d *deploy.Deployment) []*deploy.Object { return m.Find(d, Own, q) })...)...)
-	}
-	return objects
-}
-
-func (m *Model) within(d *deploy.Deployment, queries []Query) (objects []*deploy.Object) {
-	for _, q := range queries {
-		objects = append(objects, m.Find(d, Own, q)...)
-	}
-	return objects
-}
-
-func admissionQueries(namespace string) []Query {
-	if namespace == "" {
-		return []Query{{Group: admission.Group, Kind: PolicyKind}, {Group: admission.Group, Kind: BindingKind}}
-	}
-	return []Query{{Kind: RangeKind, Namespace: namespace}, {Kind: QuotaKind, Namespace: namespace}}
-}
-
-// installedIn returns the policies and bindings that may be in a cluster or, given a namespace, its LimitRanges and quotas.
-func (m *Model) installedIn(cluster deploy.Cluster, namespace string) []copies {
-	return m.admissions.installed.Get(admissionKey{cluster: cluster, namespace: namespace}, func() []copies {
-		return groupCopies(m.around(cluster, admissionQueries(namespace)), func(o *deploy.Object) bool { return o.Deployment.Cluster.Is(cluster) })
-	})
-}
-
-// Installed returns the objects of one of the kinds above that may be in d's cluster. Give a namespace if the kind has one.
-func (m *Model) Installed(d *deploy.Deployment, kind, namespace string) (objects []*deploy.Object) {
-	if m.isUnusedChart(d) {
-		objects = m.within(d, admissionQueries(namespace))
-	}
-	for _, one := range m.installedIn(d.Cluster, namespace) {
-		objects = append(objects, one.objects...)
-	}
-	return slices.DeleteFunc(objects, func(o *deploy.Object) bool { return o.Kind != kind })
 }
 
 // Admission returns what admits d's objects to a namespace, which is empty if they have none or it is not known.
@@ -211,158 +130,6 @@ func (m *Model) newAdmission(d *deploy.Deployment, key admissionKey, all []copie
 		return nil
 	}
 	return a
-}
-
-// installed gives an object its defaults. That fails if the server would not take it, or it has a placeholder for a number.
-func installed[T runtime.Object](m *Model, o *deploy.Object) (admission.Installed[T], bool) {
-	stored, isValid := m.admissions.stored.Get(storedKey{o.Resource, m.schemas.CatalogOf(o.Deployment.Cluster)}, func() runtime.Object {
-		scope := m.Scope(o)
-		if scope.Namespace = ""; m.Create(o, scope).Outcome == validate.Invalid {
-			return nil
-		}
-		return m.Validator(o.Deployment).Stored(m.ctx, o.Resource, scope)
-	}).(T)
-	return admission.Installed[T]{Object: o, Stored: stored}, isValid
-}
-
-func (m *Model) newChain(a *Admission, d *deploy.Deployment, key admissionKey, objects []*deploy.Object) *admission.Chain {
-	chain := &admission.Chain{Validator: m.Validator(d)}
-	var written *deploy.Object
-	policies := map[string]*deploy.Object{}
-	for _, o := range objects {
-		if o.Kind == PolicyKind {
-			policies[o.Name] = o
-		}
-	}
-	found := new(parallel.Memo[admission.Param, admission.Params])
-	reaches := []Reach{Certain, Possible}
-	if key.own == nil && !d.Cluster.IsKnown() { // the chain serves other deployments too
-		reaches = reaches[1:]
-	}
-	params := func(param admission.Param) admission.Params {
-		return found.Get(param, func() admission.Params { return m.params(d, reaches, param) })
-	}
-	for _, o := range objects {
-		switch o.Kind {
-		case "Namespace":
-			written = o
-		case RangeKind:
-			if limits, isValid := installed[*corev1.LimitRange](m, o); isValid {
-				chain.Ranges = append(chain.Ranges, limits)
-			} else {
-				a.Doubt = "LimitRange " + o.Name + " could not be read"
-			}
-		case QuotaKind:
-			if quota, isValid := installed[*corev1.ResourceQuota](m, o); isValid {
-				chain.Quotas = append(chain.Quotas, quota)
-			}
-		case BindingKind:
-			binding, isValid := installed[*policyv1.ValidatingAdmissionPolicyBinding](m, o)
-			if !isValid || policies[binding.Stored.Spec.PolicyName] == nil {
-				continue
-			}
-			if policy, isValid := installed[*policyv1.ValidatingAdmissionPolicy](m, policies[binding.Stored.Spec.PolicyName]); isValid {
-				chain.Bindings = append(chain.Bindings, admission.NewBinding(binding, policy.Object, m.program(policy), params))
-			}
-		}
-	}
-	chain.Namespace = m.namespace(d, key.namespace, written)
-	return chain
-}
-
-func (m *Model) program(policy admission.Installed[*policyv1.ValidatingAdmissionPolicy]) *admission.Program {
-	text, _ := json.Marshal(policy.Stored.Spec) // it was decoded from JSON
-	return m.admissions.programs.Get(string(text), func() *admission.Program { return admission.NewProgram(policy.Stored.Spec) })
-}
-
-// creators returns the deployments that have a namespace of d's cluster created for them.
-func (m *Model) creators(d *deploy.Deployment, namespace string) []*deploy.Deployment {
-	if !d.Cluster.IsKnown() && d.Policy.CreatesNamespace && d.Namespace == namespace {
-		return []*deploy.Deployment{d}
-	}
-	return m.admissions.creators.Get(d.Cluster, func() map[string][]*deploy.Deployment {
-		all := map[string][]*deploy.Deployment{}
-		for _, other := range m.Snapshot.Deployments {
-			if other.Policy.CreatesNamespace && other.Namespace != "" && other.Cluster.Is(d.Cluster) {
-				all[other.Namespace] = append(all[other.Namespace], other)
-			}
-		}
-		return all
-	})[namespace]
-}
-
-// namespace joins what a manifest, which may be nil, and the deployments that create a namespace say of it.
-func (m *Model) namespace(d *deploy.Deployment, name string, written *deploy.Object) admission.Namespace {
-	const level = "the namespace's level"
-	stored := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{}}, Status: corev1.NamespaceStatus{Phase: corev1.NamespaceActive}}
-	result := admission.Namespace{Stored: stored, IsDefined: written != nil}
-	for _, creator := range m.creators(d, name) {
-		// A manifest among the deployment's own objects takes the place of its labels.
-		if result.IsDefined = true; written != nil && written.Deployment == creator {
-			continue
-		}
-		if maps.Copy(stored.Labels, creator.Policy.NamespaceLabels); creator.Policy.NamespaceLabels[admission.LevelLabel] != "" {
-			holder, path := creator.Origin.Holder, manifest.Keys("spec", "syncPolicy", "managedNamespaceMetadata", "labels", admission.LevelLabel)
-			if holder.Kind == "ApplicationSet" {
-				path = append(manifest.Keys("spec", "template"), path...)
-			}
-			result.Level = []manifest.Reference{holder.Field(path, level)}
-		}
-		if creator.Origin.Owner != nil {
-			copyText(&stored.Annotations, manifest.Get[map[string]any](creator.Origin.Owner.Object, "spec", "syncPolicy", "managedNamespaceMetadata", "annotations"))
-		}
-	}
-	if written != nil {
-		own := manifest.Get[map[string]any](written.Object, "metadata", "labels")
-		copyText(&stored.Labels, own)
-		copyText(&stored.Annotations, manifest.Get[map[string]any](written.Object, "metadata", "annotations"))
-		if own[admission.LevelLabel] != nil {
-			result.Level = []manifest.Reference{written.Field(manifest.Keys("metadata", "labels", admission.LevelLabel), level)}
-		}
-	}
-	stored.Labels[corev1.LabelMetadataName] = name
-	return result
-}
-
-func copyText(into *map[string]string, fields map[string]any) {
-	for key, value := range fields {
-		if *into == nil {
-			*into = map[string]string{}
-		}
-		if value != nil {
-			(*into)[key] = fmt.Sprint(value)
-		}
-	}
-}
-
-// params finds a binding's parameters, no further from d than it must.
-func (m *Model) params(d *deploy.Deployment, reaches []Reach, param admission.Param) admission.Params {
-	selector := labels.Everything()
-	if param.Ref.Selector != nil {
-		selector, _ = metav1.LabelSelectorAsSelector(param.Ref.Selector) // the binding is valid
-	}
-	for _, reach := range reaches {
-		params := admission.Params{IsCertain: reach == Certain}
-		for _, o := range m.Find(d, reach, Query{Group: param.Group, Kind: param.Kind, Name: param.Ref.Name}) {
-			isHere := o.Destination() == param.Namespace || o.Destination() == ""
-			if !isHere && param.Ref.Namespace == "" {
-				verdict := m.Create(o, m.Scope(o))
-				isHere = verdict.ClusterScoped || verdict.Outcome == validate.Unchecked && o.Namespace == ""
-			}
-			if !isHere {
-				continue
-			}
-			if one, isValid := installed[runtime.Object](m, o); isValid {
-				if metadata, _ := meta.Accessor(one.Stored); selector.Matches(labels.Set(metadata.GetLabels())) {
-					params.Objects = append(params.Objects, one)
-				}
-			}
-		}
-		if len(params.Objects) > 0 {
-			return params
-		}
-	}
-	return admission.Params{}
 }
 
 // IsAlternative reports whether a refusal comes from a deployment that may go to o's cluster, but has its own version of o.

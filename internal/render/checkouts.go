@@ -18,6 +18,17 @@ type checkout struct {
 	err   error
 }
 
+// unpacked tells a worker where a checkout is, or why there is none.
+type unpacked struct{ Root, Failure string }
+
+func (r *Renderer) unpacked(source recipe.Repository) unpacked {
+	index, err := r.Checkout(source)
+	if err != nil {
+		return unpacked{Failure: err.Error()}
+	}
+	return unpacked{Root: index.Tree.Root()}
+}
+
 var commitName = regexp.MustCompile(`^[0-9a-f]{40}$`)
 
 // Checkout brings a source to disk, once in a run. Both trees of a change thus see the same commit of a branch.

@@ -12,8 +12,10 @@ import (
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/helm"
+	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/jsonnet"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/remote"
 	"github.com/kubevet/kubevet/internal/repo"
@@ -28,6 +30,8 @@ type job struct {
 	Downloads map[remote.Ref]remote.Local
 	// Set is a setRequest as JSON.
 	Set []byte
+	// Checkouts holds the other repositories that the set's generators have asked for.
+	Checkouts map[recipe.Repository]unpacked
 }
 
 type setRequest struct {
@@ -47,8 +51,10 @@ type result struct {
 	Documents []helm.Document
 	Trail     Trail
 	// Wanted lists downloads without which the render could not go on.
-	Wanted  []remote.Ref
-	Problem *manifest.Problem
+	Wanted []remote.Ref
+	// WantedCheckouts lists the other repositories that an expansion lacked.
+	WantedCheckouts []recipe.Repository
+	Problem         *manifest.Problem
 }
 
 var errNotDownloaded = errors.New("not downloaded yet")
@@ -82,7 +88,20 @@ func (j job) expand(tree *repo.Tree, files func() []string, done *result) error 
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(j.Set, &request); err != nil {
 		return err
 	}
+	var opened parallel.Memo[string, *inputs.Index]
 	repository := argocd.Repository{Tree: tree, Files: files, Self: request.Self, Clusters: request.Clusters}
+	repository.Open = func(source recipe.Repository) (argocd.Repository, error) {
+		switch there, isThere := j.Checkouts[source]; {
+		case !isThere:
+			done.WantedCheckouts = append(done.WantedCheckouts, source)
+			return argocd.Repository{}, errNotDownloaded
+		case there.Failure != "":
+			return argocd.Repository{}, errors.New(there.Failure)
+		default:
+			index := opened.Get(there.Root, func() *inputs.Index { return openCheckout(there.Root) })
+			return argocd.Repository{Tree: index.Tree, Files: index.Files}, nil
+		}
+	}
 	expansion, err := json.Marshal(argocd.Expand(manifest.NewResource(request.Object), repository))
 	done.Objects = [][]byte{expansion}
 	return err

@@ -88,8 +88,16 @@ func (p *Pool) build(ctx context.Context, tree *repo.Tree, next job, wanted []re
 	return failed(*overLimit("remote bases are nested more than %d deep", maxRounds))
 }
 
-func (p *Pool) expand(ctx context.Context, tree *repo.Tree, request []byte) (expansion argocd.Expansion) {
-	done := p.run(ctx, tree, job{Set: request})
+// expand runs an ApplicationSet, and again for as long as its generators ask for more repositories.
+func (p *Pool) expand(ctx context.Context, tree *repo.Tree, request []byte, checkout func(recipe.Repository) unpacked) (expansion argocd.Expansion) {
+	next := job{Set: request, Checkouts: map[recipe.Repository]unpacked{}}
+	done := p.run(ctx, tree, next)
+	for round := 0; len(done.WantedCheckouts) > 0 && round < maxRounds; round++ {
+		for i, there := range parallel.MapN(downloadsAtOnce, done.WantedCheckouts, checkout) {
+			next.Checkouts[done.WantedCheckouts[i]] = there
+		}
+		done = p.run(ctx, tree, next)
+	}
 	if done.Problem == nil && kjson.UnmarshalCaseSensitivePreserveInts(done.Objects[0], &expansion) != nil {
 		done.Problem = overLimit("a generated Application is nested too deeply to be read")
 	}

@@ -148,6 +148,6 @@ func (r *Renderer) Expand(set *manifest.Resource, self deploy.Repository, cluste
 				return same
 			}
 		}
-		return r.pool.expand(r.ctx, r.Index.Tree, request)
+		return r.pool.expand(r.ctx, r.Index.Tree, request, r.unpacked)
 	})
 }
