@@ -79,8 +79,8 @@ func deployers(renderer *render.Renderer, d *deploy.Deployment) []*deploy.Object
 		words []string
 		has   func(*manifest.Resource) bool
 	}{
-		{[]string{argocd.Group, "Application"}, isApplication},
-		{[]string{argocd.Group, argocd.SecretTypeLabel}, func(r *manifest.Resource) bool { return r.Is("", "Secret") }},
+		{[]string{argocd.Group + "/v", "Application"}, isApplication}, // the group alone is in many annotations
+		{[]string{argocd.SecretTypeLabel}, func(r *manifest.Resource) bool { return r.Is("", "Secret") }},
 		{[]string{flux.GroupSuffix}, isFluxDeployer},
 	} {
 		if renderer.Index.MayHold(d, family.words...) {
