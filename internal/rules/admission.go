@@ -89,7 +89,8 @@ func namespacesOf(before, after *deploy.Object) (queries []cluster.Query) {
 	for _, application := range []*deploy.Object{before, after} {
 		if application != nil {
 			if namespace := manifest.Get[string](application.Object, "spec", "destination", "namespace"); namespace != "" {
-				queries = append(queries, cluster.Query{Namespace: namespace})
+				// The destination may be in another cluster than the Application itself.
+				queries = append(queries, cluster.Query{Namespace: namespace}, cluster.Query{Namespace: namespace, Project: cluster.AnyProject})
 			}
 		}
 	}
