@@ -137,6 +137,12 @@ func (j *judge) addTraced(into *result, problems []objectProblem) {
 		}
 		r.wantsExcerpt = problem.Severity != finding.Notice && !at.Approximate && !secret.Is(item.Resource)
 		r.hidesMore = problem.Unfinished || problem.Severity == finding.Error && (problem.Rule == finding.MissingPath || problem.Rule == finding.BuildFailed)
+		problem.Related = slices.Clone(problem.Related) // equal resources share their problems
+		for n, other := range problem.Related {
+			if other.Item.Resource == nil && !other.IsRemoved {
+				problem.Related[n] = o.Field(other.Path, other.Message)
+			}
+		}
 		j.markUpstreamField(r, o, problem)
 		for _, other := range problem.Related {
 			at := j.otherEnd(other)

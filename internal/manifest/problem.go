@@ -41,6 +41,7 @@ func (p Problem) In(file string) Problem {
 }
 
 // Reference is a field of a resource in the named target, with what it has to do with a problem.
+// Without an Item it is another field of the resource at fault.
 type Reference struct {
 	Item    Item
 	Target  string

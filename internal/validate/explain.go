@@ -63,6 +63,9 @@ func (c *resourceCheck) explain(failures []custom.Failure) {
 		rule, message := c.message(found)
 		c.refuse(rule, found.path, found.atKey, message)
 		c.correct(valueCorrection(c.written(found.path), allowedValues(found)))
+		if isMismatch(found) {
+			c.problems[len(c.problems)-1].Related = c.selectorOf(found.path)
+		}
 	}
 }
 
@@ -222,7 +225,7 @@ func (c *resourceCheck) message(found located) (finding.Rule, string) {
 	isEmpty := written == nil && (value == nil || value == "" || value == int64(0))
 	switch kind := found.Err.Type; {
 	case isMismatch(found) && isWritten && name != "labels":
-		return finding.InvalidValue, "the selector does not match this label's value" + c.shown(found.path, written)
+		return finding.InvalidValue, "the selector does not match the template's label value" + c.shown(found.path, written)
 	case isMismatch(found):
 		return finding.InvalidValue, "the template's labels lack what the selector asks for"
 	case found.atKey:

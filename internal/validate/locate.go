@@ -301,6 +301,19 @@ func (c *resourceCheck) search(found *located, taken []located) {
 	}
 }
 
+// selectorOf refers to the selector's entry for a label of a template.
+func (c *resourceCheck) selectorOf(label manifest.Path) []manifest.Reference {
+	const labelDepth = len([...]string{"template", "metadata", "labels", "KEY"})
+	if len(label) < labelDepth || label[len(label)-labelDepth].Key != "template" {
+		return nil
+	}
+	entry := label[:len(label)-labelDepth].Key("selector", "matchLabels", lastKey(label))
+	if _, isWritten := valueAt(c.resource.Object, entry); !isWritten {
+		return nil
+	}
+	return []manifest.Reference{{Path: entry, Message: "the selector"}}
+}
+
 // mismatchedLabel narrows a template's labels to the one that its selector does not match.
 func (c *resourceCheck) mismatchedLabel(labelsPath manifest.Path) manifest.Path {
 	const templateDepth = len([...]string{"template", "metadata", "labels"})
