@@ -74,6 +74,9 @@ func (p Process) openCheckout(layers config.Layers) (*checkout, error) {
 		c.Paths = append(c.Paths, resolved)
 	}
 	if c.history, c.noHistory = git.Open(root); c.noHistory == nil {
+		if p.gitIndex != "" {
+			c.history.UseIndex(p.gitIndex)
+		}
 		c.URLs, c.Branches, c.Absent = c.history.Remotes(), c.history.Branches(), c.history.Absent()
 	}
 	return c, nil

@@ -29,6 +29,8 @@ type Process struct {
 	Stdout, Stderr io.Writer
 	// secrets is the gate that all output passes.
 	secrets *secret.Gate
+	// gitIndex, if set, is the file that stands for git's index.
+	gitIndex string
 }
 
 // Run runs one command and returns its exit code.

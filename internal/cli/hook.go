@@ -24,17 +24,13 @@ func (p Process) openHook(ctx context.Context, layers config.Layers, arguments [
 			files = append(files, filepath.ToSlash(name))
 		}
 	}
+	p.gitIndex = p.getenv("GIT_INDEX_FILE") // git sets this for the hooks of a commit
 	s, err := p.open(layers.WithPaths(folders))
 	if err == nil {
 		err = s.noHistory
 	}
 	if err != nil {
 		return nil, err
-	}
-	// git sets this for the hooks of a commit.
-	index := p.getenv("GIT_INDEX_FILE")
-	if index != "" {
-		s.history.UseIndex(index)
 	}
 	untracked, err := s.history.Untracked(s.Tree)
 	if err != nil {
@@ -53,7 +49,7 @@ func (p Process) openHook(ctx context.Context, layers config.Layers, arguments [
 		if s.since == "HEAD" {
 			s.since = from
 		}
-	case index == "" && !s.history.AreStaged(files): // --all-files, or --files
+	case p.gitIndex == "" && !s.history.AreStaged(files): // --all-files, or --files
 		s.since = ""
 	default:
 		unstaged, err := s.history.Unstaged(ctx, s.Tree)

@@ -36,7 +36,7 @@ metadata:
 spec:
   project: default
   source:
-    repoURL: https://git.example.com/other/repo.git
+    repoURL: git@git.example.com:other/repo.git
     path: web
   destination:
     server: https://kubernetes.default.svc
