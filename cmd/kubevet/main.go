@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kubevet/kubevet/internal/cli"
+	_ "github.com/kubevet/kubevet/internal/memory" // paces the garbage collector
 )
 
 // cleanupTime is how long a run has after a signal to stop its workers and remove its files.

@@ -35,9 +35,6 @@ type Process struct {
 
 // Run runs one command and returns its exit code.
 func Run(ctx context.Context, process Process) int {
-	if process.getenv("GOGC") == "" && process.getenv("GOMEMLIMIT") == "" {
-		limitMemory()
-	}
 	process.secrets = new(secret.Gate)
 	exitCode := 0
 	root := &cobra.Command{

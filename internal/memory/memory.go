@@ -1,0 +1,52 @@
+// Package memory sets the pace of the garbage collector for the program that imports it.
+//
+// It does so as it is initialised, and imports little, so that it comes before Kubernetes'
+// packages. Collecting while those start up would be a quarter of the time that they take.
+package memory
+
+import (
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	smallHeap = 96 << 20
+	// largeHeap keeps the whole process, its mapped code included, under 300 MiB.
+	largeHeap = 168 << 20
+	// The collector's paces, as GOGC gives them. At hurried, a heap past its limit is long overdue.
+	off, hurried = -1, 30
+)
+
+func init() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(off)
+		go collectInBursts()
+	}
+}
+
+// heapLimit is the size at which the heap is next collected. A check makes much garbage and keeps little.
+// Past largeHeap the room grows with the live heap, or the collector's share of the time would.
+func heapLimit(live int64) int64 { return max(smallHeap, min(4*live, largeHeap), live*5/2-largeHeap/2) }
+
+// collectInBursts lets garbage pile up, and then has every processor collect it at once. Left to itself
+// the collector works in the background for a third of the run, and slows each write of a pointer meanwhile.
+// Under a plain memory limit of the same size, 50,000 files take 11% longer, and 30 charts 21%.
+func collectInBursts() {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/cycles/total:gc-cycles"}}
+	var allocatedBefore, cyclesBefore uint64
+	isCollecting := false
+	for range time.Tick(4 * time.Millisecond) {
+		metrics.Read(samples)
+		live, allocated, cycles := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64()
+		switch {
+		case cycles != cyclesBefore:
+			debug.SetGCPercent(off)
+			allocatedBefore, cyclesBefore, isCollecting = allocated, cycles, false
+		case !isCollecting && int64(live+allocated-allocatedBefore) > heapLimit(int64(live)):
+			debug.SetGCPercent(hurried)
+			isCollecting = true
+		}
+	}
+}
