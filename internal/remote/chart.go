@@ -77,7 +77,7 @@ func (s *Store) findInIndex(ctx context.Context, home *url.URL, chart recipe.Cha
 	if err != nil {
 		return release{}, err
 	}
-	releases, err := readReleases(index, chart.Name)
+	releases, err := readReleases(index, chart.Name, chart.Version)
 	if err != nil {
 		return release{}, fmt.Errorf("reading the index: %w", err)
 	}

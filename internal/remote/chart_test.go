@@ -129,8 +129,14 @@ func TestReadingOneChartEqualsParsingTheWholeIndex(t *testing.T) {
 			}
 			for _, name := range names {
 				for _, saved := range []string{string(text), "\ufeff" + strings.ReplaceAll(string(text), "\n", "\r\n")} {
-					if got, err := readReleases([]byte(saved), name); err != nil || !reflect.DeepEqual(got, whole.Entries[name]) {
+					if got, err := readReleases([]byte(saved), name, ">1"); err != nil || !reflect.DeepEqual(got, whole.Entries[name]) {
 						t.Fatalf("%s: got %v, %v from\n%s", name, got, err, saved)
+					}
+					for _, wanted := range whole.Entries[name] {
+						got, err := readReleases([]byte(saved), name, wanted.Version)
+						if err != nil || !slices.ContainsFunc(got, func(r release) bool { return reflect.DeepEqual(r, wanted) }) {
+							t.Fatalf("%s %s: got %v, %v from\n%s", name, wanted.Version, got, err, saved)
+						}
 					}
 				}
 			}
@@ -139,7 +145,7 @@ func TestReadingOneChartEqualsParsingTheWholeIndex(t *testing.T) {
 }
 
 func TestAnIndexWithAliasesIsParsedWhole(t *testing.T) {
-	got, err := readReleases([]byte("entries:\n  old: &same\n  - {version: 1.10, urls: [a]}\n  web: *same\n"), "web")
+	got, err := readReleases([]byte("entries:\n  old: &same\n  - {version: 1.10, urls: [a]}\n  web: *same\n"), "web", "1.10")
 	if err != nil || !reflect.DeepEqual(got, []release{{"1.10", []string{"a"}}}) {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -156,7 +162,7 @@ func BenchmarkLargeIndex(b *testing.B) {
 	}
 	b.SetBytes(int64(len(index)))
 	for b.Loop() {
-		if _, err := readReleases(index, "chart-100"); err != nil {
+		if _, err := readReleases(index, "chart-100", "1.1"); err != nil {
 			b.Fatal(err)
 		}
 	}

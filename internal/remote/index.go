@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -32,15 +33,20 @@ func verifyIndex(index []byte) error {
 	return nil
 }
 
-// readReleases parses only the lines of one chart where it can: an index of
-// 30 MB takes seconds and most of a gigabyte to parse whole.
-func readReleases(index []byte, name string) ([]release, error) {
+// readReleases returns those of a chart, or only some if these have the very version that is wanted. It parses
+// only their lines where it can: an index of 30 MB takes seconds and most of a gigabyte to parse whole.
+func readReleases(index []byte, name, wanted string) ([]release, error) {
 	index = manifest.Text(index)
 	if entries := blockOfEntries(index); entries != nil {
-		var charts map[string][]release
-		// An alias to another chart's lines is what can fail here.
-		if err := yaml.Unmarshal(linesOfChart(entries, name), &charts); err == nil {
-			return charts[name], nil
+		lines := linesOfChart(entries, name)
+		isWanted := func(r release) bool { return r.Version == wanted && len(r.URLs) > 0 }
+		// An alias to lines that were left out is what can fail here.
+		var some, all map[string][]release
+		if wanted != "" && yaml.Unmarshal(itemsWith(lines, wanted), &some) == nil && slices.ContainsFunc(some[name], isWanted) {
+			return some[name], nil
+		}
+		if yaml.Unmarshal(lines, &all) == nil {
+			return all[name], nil
 		}
 	}
 	whole, err := parseIndex(index)
@@ -94,4 +100,14 @@ func linesOfChart(block []byte, name string) []byte {
 		}
 	}
 	return lines
+}
+
+// itemsWith keeps, of a key with a list below it, the key and the items that hold a text.
+func itemsWith(lines []byte, text string) []byte {
+	key, list, _ := bytes.Cut(lines, []byte("\n"))
+	indent := list[:len(list)-len(bytes.TrimLeft(list, " "))]
+	dash := slices.Concat([]byte("\n"), indent, []byte("- "))
+	items := bytes.Split(lines[len(key):], dash)
+	items = append(items[:1], slices.DeleteFunc(items[1:], func(item []byte) bool { return !bytes.Contains(item, []byte(text)) })...)
+	return slices.Concat(key, bytes.Join(items, dash))
 }
