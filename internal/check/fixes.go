@@ -18,8 +18,7 @@ import (
 // correctable is what a record keeps of a problem that has a correction.
 type correctable struct {
 	manifest.Correction
-	// object is nil for a problem of a build.
-	object *deploy.Object
+	isInSecret bool
 }
 
 // fileFixes is the work on the fixes of one file.
@@ -105,7 +104,7 @@ func (file *fileFixes) propose(text []byte, gate *secret.Gate) (proposals []*fix
 			same[*proposed], proposals = p, append(proposals, p)
 		}
 		p.Clears, file.proposers[p.Fix] = append(p.Clears, r.fault), append(file.proposers[p.Fix], r)
-		if o := r.correctable.object; o != nil && secret.Is(o.Resource) && !secret.IsOutline(proposed.Text) {
+		if r.correctable.isInSecret && !secret.IsOutline(proposed.Text) {
 			isSecret[p] = true
 		}
 	}

@@ -149,7 +149,7 @@ func (j *judge) addTraced(into *result, problems []objectProblem) {
 			r.Related = append(r.Related, finding.Related{File: at.File, Line: at.Line, Message: other.Message})
 		}
 		if r.correctable != nil {
-			r.correctable.object = o
+			r.correctable.isInSecret = secret.Is(o.Resource)
 		}
 		if j.delta != nil && j.delta.PairOf(o) != nil {
 			r.object = o

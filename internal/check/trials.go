@@ -120,6 +120,7 @@ func (t *trials) ofTree(ctx context.Context) func(confirmed, batch []*finding.Fi
 		files := inputs.NewFileSet(slices.Sorted(maps.Keys(fix.ByFile(batch))))
 		fixed := t.checker.newRevision(ctx, head.index.Tree.With(edits), head.settings, head.schemas.Catalog)
 		fixed.renderer.Inherit(current.renderer, files)
+		fixed.schemas.Inherit(current.schemas)
 		fixed.index.Inherit(current.index, files)
 		effect := change.Compare(current.model(), fixed.model(), files, change.Options{})
 		judgeAll := func(r *revision) []*result {
@@ -168,14 +169,15 @@ func (t *trials) tryDocuments(file *fileFixes, text []byte, proposals []*fix.Pro
 		if len(proposed[i]) == 0 {
 			continue
 		}
-		original, before, isContained := file.proposers[proposed[i][0].Fix][0].correctable.object, faults[i], true
+		before, isContained := faults[i], true
+		original := sync.OnceValue(func() []manifest.Item { return render.ReadChunk(d, file.name, chunk).Items })
 		if t.delta != nil { // a comparison has run only some of the rules
 			_, before = j.document(d, file.name, chunk)
 		}
 		confirmed := fix.Confirm(proposed[i], func(confirmed, batch []*finding.Fix) fix.Trial {
 			edited, _ := fix.Apply(chunk.Text, chunk.Line, slices.Concat(confirmed, batch)) // an error leaves no object
 			objects, after := j.document(d, file.name, manifest.Chunk{Text: edited, Line: chunk.Line})
-			isContained = isContained && original != nil && len(objects) == 1 && !j.affectsOthers(original, objects[0], isOnly)
+			isContained = isContained && len(objects) == 1 && !j.affectsOthers(original, objects[0], isOnly)
 			return fix.Trial{Before: before, After: []fix.Target{{Faults: after, Reads: func(string) bool { return true }}}, Keep: func() { before = after }}
 		})
 		if isContained {
@@ -202,7 +204,7 @@ func (j *judge) document(d *deploy.Deployment, file string, chunk manifest.Chunk
 }
 
 // affectsOthers reports whether fixing an object can change the verdict on another. isOnly says that it is taken to stand alone.
-func (j *judge) affectsOthers(before, after *deploy.Object, isOnly bool) bool {
+func (j *judge) affectsOthers(original func() []manifest.Item, after *deploy.Object, isOnly bool) bool {
 	switch {
 	case after.Kind == cluster.CRDKind:
 		return true
@@ -210,6 +212,11 @@ func (j *judge) affectsOthers(before, after *deploy.Object, isOnly bool) bool {
 		return false
 	case discover.Steers(after.Resource):
 		return true
+	case isOnly:
+		return false
+	case len(original()) != 1:
+		return true
 	}
-	return !isOnly && (identityOf(before) != identityOf(after) || len(rules.Dependents(j.model, before, after)) > 0)
+	before := &deploy.Object{Item: original()[0], Deployment: after.Deployment}
+	return identityOf(before) != identityOf(after) || len(rules.Dependents(j.model, before, after)) > 0
 }
