@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -10,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/kubevet/kubevet/internal/remote/remotetest"
 )
 
 // replace FILE OLD NEW edits the first OLD in a file. \n stands for a line break.
@@ -29,9 +30,9 @@ func commit(script *testscript.TestScript, _ bool, _ []string) {
 	script.Check(script.Exec("git", "commit", "-q", "--allow-empty", "-m", "change"))
 }
 
-// serve DIR serves a folder on loopback as $SERVER, and lets kubevet go online.
+// serve DIR serves a folder and its charts on loopback as $SERVER, and lets kubevet go online.
 func serve(script *testscript.TestScript, _ bool, args []string) {
-	server := httptest.NewServer(http.FileServer(http.Dir(script.MkAbs(args[0]))))
+	server := httptest.NewServer(remotetest.New(script.MkAbs(args[0])))
 	script.Defer(server.Close)
 	script.Setenv("SERVER", server.URL)
 	script.Setenv("KUBEVET_OFFLINE", "false")

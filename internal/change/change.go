@@ -4,6 +4,7 @@ package change
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -42,7 +43,7 @@ type Options struct {
 }
 
 // Compare finds what a change reaches: the deployments that read a changed file or are set up
-// differently, and then those that could hold an object whose rules look up something that changed.
+// differently, and then those that hold an object whose rules look up something that changed.
 func Compare(base, head *cluster.Model, files inputs.FileSet, options Options) *Change {
 	c := &Change{Base: base, Head: head, Files: files, twins: twinsOf(base.Snapshot, head.Snapshot),
 		isReached: map[*deploy.Deployment]bool{}, isEdited: map[*deploy.Deployment]bool{}}
@@ -64,14 +65,33 @@ func Compare(base, head *cluster.Model, files inputs.FileSet, options Options) *
 		count = len(c.isReached)
 		c.pairObjects()
 		lookups = c.lookups()
-		for _, one := range widened(lookups) {
-			for _, d := range slices.Concat(head.Holders(one.from, one.reach, one.query), base.Holders(one.from, one.reach, one.query)) {
-				c.reach(d)
-			}
+		fewer := widened(lookups)
+		for _, d := range slices.Concat(c.affected(head, base, fewer), c.affected(base, head, fewer)) {
+			c.reach(d)
 		}
 	}
 	c.markReached(lookups, options.ReachesAll || options.Rejudges)
 	return c
+}
+
+// affected returns the deployments of a model, not yet reached, that hold what a lookup selects or may do so unseen.
+// A chart may also print something else in the other tree, as it sees the cluster's APIs.
+func (c *Change) affected(model, other *cluster.Model, lookups []lookup) []*deploy.Deployment {
+	queries := map[*deploy.Deployment][]cluster.Query{}
+	for _, one := range lookups {
+		for _, d := range model.Holders(one.from, one.reach, one.query) {
+			if !c.isReached[d] {
+				queries[d] = append(queries[d], one.query)
+			}
+		}
+	}
+	return slices.Concat(parallel.MapN(model.Renderer.Width(), slices.Collect(maps.Keys(queries)), func(d *deploy.Deployment) []*deploy.Deployment {
+		holds := func(q cluster.Query) bool { return len(model.Find(d, cluster.Own, q)) > 0 }
+		if output := model.Output(d); output.Failed || d.IsBuilt() && output != other.Output(c.twins[d]) || slices.ContainsFunc(queries[d], holds) {
+			return []*deploy.Deployment{d}
+		}
+		return nil
+	})...)
 }
 
 func twinsOf(base, head *discover.Snapshot) map[*deploy.Deployment]*deploy.Deployment {

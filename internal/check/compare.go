@@ -40,6 +40,7 @@ func (c *Checker) compare(ctx context.Context, base *git.Base) (*revision, *chan
 		}
 	}
 	past, relinks := c.newRevision(ctx, tree, settings, catalog), changesLinks(head.index.Tree, edits)
+	past.schemas.Inherit(head.schemas)
 	if past.renderer.Inherit(head.renderer, files); !relinks {
 		past.index.Inherit(head.index, files)
 	}

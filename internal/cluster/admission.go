@@ -48,7 +48,7 @@ type admissionKey struct {
 type admissions struct {
 	installed, namespaces parallel.Memo[admissionKey, []copies]
 	resolved              parallel.Memo[admissionKey, *Admission]
-	engines               parallel.Memo[admissionKey, []*admission.Engine]
+	engines, someEngines  parallel.Memo[admissionKey, []*admission.Engine]
 	creators              parallel.Memo[deploy.Cluster, map[string][]*deploy.Deployment]
 	programs              parallel.Memo[string, *admission.Program]
 	stored                parallel.Memo[storedKey, runtime.Object]
@@ -138,30 +138,6 @@ func (m *Model) IsAlternative(a *Admission, o *deploy.Object, refusal admission.
 	return slices.ContainsFunc(refusal.By, func(by manifest.Reference) bool {
 		holder := a.holders[by.Target]
 		return holder != nil && len(m.Find(holder, Own, Query{Group: o.Group(), Kind: o.Kind, Namespace: o.Destination(), Name: o.Name})) > 0
-	})
-}
-
-// Engines returns the policies and webhooks that may be in d's cluster, and that kubevet does not run.
-func (m *Model) Engines(d *deploy.Deployment) []*admission.Engine {
-	key := admissionKey{cluster: d.Cluster}
-	if m.isUnusedChart(d) {
-		key.own = d
-	}
-	return m.admissions.engines.Get(key, func() (engines []*admission.Engine) {
-		queries := []Query{{Group: admission.Group, Kind: "MutatingWebhookConfiguration"}, {Group: admission.Group, Kind: "MutatingAdmissionPolicy"}}
-		for _, group := range admission.EngineGroups() {
-			queries = append(queries, Query{Group: group})
-		}
-		objects := m.around(d.Cluster, queries)
-		if key.own != nil {
-			objects = append(objects, m.within(d, queries)...)
-		}
-		for _, o := range objects {
-			if engine := admission.EngineOf(o); engine != nil {
-				engines = append(engines, engine)
-			}
-		}
-		return engines
 	})
 }
 

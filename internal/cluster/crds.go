@@ -18,6 +18,9 @@ func (m *Model) Schemas() *Schemas { return m.schemas }
 
 // crdsOf returns a deployment's CRDs. Those of its first render can be had without asking the cluster for any.
 func (m *Model) crdsOf(d *deploy.Deployment, fromFirstRender bool) []*schema.Definition {
+	if d.IsLoose() && !m.Renderer.Index.MayHold(d, CRDKind) {
+		return nil // there may be too many to remember
+	}
 	return m.groups.Get(groupKey{scope: scope{own: d}, fromFirstRender: fromFirstRender}, func() (crds []*schema.Definition) {
 		if !d.IsBuilt() {
 			for _, name := range d.Recipe.Files {
@@ -29,10 +32,8 @@ func (m *Model) crdsOf(d *deploy.Deployment, fromFirstRender bool) []*schema.Def
 		if !fromFirstRender {
 			output = m.Output(d)
 		}
-		for _, item := range output.Items() {
-			if item.Kind == CRDKind {
-				crds = append(crds, m.definitions.Get(item.Resource, func() *schema.Definition { return schema.FromResource(d.Name, item.Resource) }))
-			}
+		for _, crd := range output.CRDs() {
+			crds = append(crds, m.definitions.Get(crd.Resource, func() *schema.Definition { return schema.FromOutline(d.Name, crd.Resource, crd.Text) }))
 		}
 		return slices.DeleteFunc(crds, func(crd *schema.Definition) bool { return crd == nil })
 	})
@@ -101,7 +102,9 @@ func (m *Model) IsCustom(o *deploy.Object) bool {
 }
 
 type verdictKey struct {
+	// validator is nil for a built-in kind, on which all clusters and trees with one catalog agree.
 	validator                      *validate.Validator
+	catalog                        *schema.Catalog
 	resource                       *manifest.Resource
 	namespace, crds                string
 	literal, partial, metadataOnly bool
@@ -114,11 +117,14 @@ func (m *Model) Create(o *deploy.Object, scope validate.Scope) validate.Verdict 
 	if o.Deployment.IsLoose() {
 		return validator.Create(m.ctx, o.Resource, scope)
 	}
-	key := verdictKey{validator, o.Resource, scope.Namespace, "", scope.Literal, scope.Partial, scope.MetadataOnly, scope.Decrypts, scope.HasVariables}
+	key := verdictKey{validator, m.schemas.CatalogOf(o.Deployment.Cluster), o.Resource, scope.Namespace, "", scope.Literal, scope.Partial, scope.MetadataOnly, scope.Decrypts, scope.HasVariables}
+	if key.catalog.IsBuiltIn(schema.KindOf(o.APIVersion, o.Kind)) {
+		key.validator = nil
+	}
 	for _, crd := range scope.CRDs {
 		key.crds += fmt.Sprintf("%p", crd)
 	}
-	return m.verdicts.Get(key, func() validate.Verdict { return validator.Create(m.ctx, o.Resource, scope) })
+	return m.schemas.verdicts.Get(key, func() validate.Verdict { return validator.Create(m.ctx, o.Resource, scope) })
 }
 
 // Update gives the verdict on applying the object over its earlier form.
@@ -157,10 +163,10 @@ func (m *Model) FindCRDs(d *deploy.Deployment, reach Reach, group, kind string) 
 	within := scopeOf(d, reach)
 	ofGroup := m.crdObjects.Get(groupKey{scope: within, group: group}, func() []*deploy.Object {
 		all := parallel.MapN(m.Renderer.Width(), m.mayHold(within, []string{CRDKind, group}), func(holder *deploy.Deployment) []*deploy.Object {
-			return m.Find(holder, Own, Query{Group: "apiextensions.k8s.io", Kind: CRDKind})
+			return m.Objects(holder, CRDKind, group)
 		})
-		return slices.DeleteFunc(slices.Concat(all...), func(crd *deploy.Object) bool {
-			return manifest.Get[string](crd.Object, "spec", "group") != group
+		return slices.DeleteFunc(slices.Concat(all...), func(o *deploy.Object) bool {
+			return !o.Is("apiextensions.k8s.io", CRDKind) || manifest.Get[string](o.Object, "spec", "group") != group || Apply(o).Method == deploy.Skip
 		})
 	})
 	return slices.DeleteFunc(slices.Clone(ofGroup), func(crd *deploy.Object) bool {

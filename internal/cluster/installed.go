@@ -45,11 +45,19 @@ func (m *Model) isUnusedChart(d *deploy.Deployment) bool {
 	return d.Origin == nil && d.IsBuilt() && m.Renderer.Index.Of(d).UsesHelm
 }
 
-// around returns what the queries select in all that may go to a cluster, but for unused charts.
+// mayInstall returns all that could bring a cluster what a query selects, but for unused charts.
+func (m *Model) mayInstall(cluster deploy.Cluster, q Query) []*deploy.Deployment {
+	return slices.DeleteFunc(m.mayHold(scope{cluster: cluster, reach: Possible}, q.words()), m.isUnusedChart)
+}
+
+func (m *Model) inEach(holders []*deploy.Deployment, q Query) []*deploy.Object {
+	return slices.Concat(parallel.MapN(m.Renderer.Width(), holders, func(d *deploy.Deployment) []*deploy.Object { return m.Find(d, Own, q) })...)
+}
+
+// around returns what the queries select in those.
 func (m *Model) around(cluster deploy.Cluster, queries []Query) (objects []*deploy.Object) {
 	for _, q := range queries {
-		holders := slices.DeleteFunc(m.mayHold(scope{cluster: cluster, reach: Possible}, q.words()), m.isUnusedChart)
-		objects = append(objects, slices.Concat(parallel.MapN(m.Renderer.Width(), holders, func(d *deploy.Deployment) []*deploy.Object { return m.Find(d, Own, q) })...)...)
+		objects = append(objects, m.inEach(m.mayInstall(cluster, q), q)...)
 	}
 	return objects
 }

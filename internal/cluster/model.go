@@ -37,7 +37,6 @@ type Model struct {
 	holders       parallel.Memo[string, []*deploy.Deployment]
 	indexes       parallel.Memo[indexKey, *index]
 	validators    parallel.Memo[deploy.Cluster, *validate.Validator]
-	verdicts      parallel.Memo[verdictKey, validate.Verdict]
 	completeness  parallel.Memo[completenessKey, bool]
 	costlyGroups  parallel.Memo[string, bool]
 	definitions   parallel.Memo[*manifest.Resource, *schema.Definition]

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 
@@ -23,6 +24,8 @@ type Schemas struct {
 	Catalog  *schema.Catalog
 	Versions deploy.Versions
 	releases map[*schema.Catalog]release
+	options  validate.Options
+	verdicts *parallel.Memo[verdictKey, validate.Verdict]
 	index    *inputs.Index
 	files    parallel.Memo[string, []*schema.Definition]
 	// InFiles returns the CRDs of all files that are not excluded, whether or not anything deploys them.
@@ -37,7 +40,8 @@ type release struct {
 
 // NewSchemas joins a catalog and a tree.
 func NewSchemas(catalog *schema.Catalog, versions deploy.Versions, options validate.Options, index *inputs.Index, exclude []string) *Schemas {
-	s := &Schemas{Catalog: catalog, Versions: versions, releases: map[*schema.Catalog]release{}, index: index}
+	s := &Schemas{Catalog: catalog, Versions: versions, releases: map[*schema.Catalog]release{}, options: options, index: index}
+	s.verdicts = new(parallel.Memo[verdictKey, validate.Verdict])
 	for _, entry := range append(deploy.Versions{{}}, versions...) {
 		at := catalog.At(entry.Kubernetes)
 		s.releases[at] = release{validate.New(at, options), sync.OnceValue(func() recipe.Cluster { return s.capabilities(at) })}
@@ -47,6 +51,13 @@ func NewSchemas(catalog *schema.Catalog, versions deploy.Versions, options valid
 		return slices.Concat(parallel.Map(names, s.In)...)
 	})
 	return s
+}
+
+// Inherit lets unused schemas share the verdicts of another tree's, if their options are the same.
+func (s *Schemas) Inherit(origin *Schemas) {
+	if reflect.DeepEqual(s.options, origin.options) {
+		s.verdicts = origin.verdicts
+	}
 }
 
 // In returns the CRDs of one file. It parses only their outlines.

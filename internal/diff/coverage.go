@@ -61,8 +61,8 @@ func (c *coverage) survey(model *cluster.Model, prefix string) *tree {
 		}
 		for _, load := range output.Batches(true) {
 			for _, problem := range slices.DeleteFunc(load().Problems, func(problem manifest.Problem) bool { return problem.Rule == finding.DuplicateKey }) {
-				if t.hidden[id] = append(t.hidden[id], problem); c.isShown[d] && c.delta.Files.Has(problem.File) {
-					c.note(t, problem.File, []manifest.Problem{problem})
+				if t.hidden[id] = append(t.hidden[id], problem); c.isShown[d] && (c.delta.Files.Has(problem.File) || d.IsBuilt() && c.delta.Edits(d)) {
+					c.note(t, cmp.Or(problem.File, d.Name), []manifest.Problem{problem})
 				}
 			}
 		}

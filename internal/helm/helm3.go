@@ -15,19 +15,36 @@ import (
 
 // This file takes from Helm 4's engine what would let a chart pass that Helm 3 refuses.
 
-// newFunction matches the template functions that Helm 3.19 lacks.
-var newFunction = regexp.MustCompile(`\b(?:mustTo(?:Yaml|Toml|Duration)|duration(?:(?:Milli|Micro|Nano)seconds|Seconds|Minutes|Hours|Days|Weeks|RoundTo|TruncateTo))\b`)
+// newFunctions are the template functions that Helm 3.19 lacks.
+var newFunctions = []string{
+	"mustToYaml", "mustToToml", "mustToDuration", "durationRoundTo", "durationTruncateTo", "durationNanoseconds", "durationMicroseconds",
+	"durationMilliseconds", "durationSeconds", "durationMinutes", "durationHours", "durationDays", "durationWeeks",
+}
+
+// mentionsNewFunction searches only for how the names start, as a template may hold megabytes of CRDs.
+func mentionsNewFunction(text []byte) bool {
+	for _, start := range []string{"mustTo", "duration"} {
+		for _, rest, found := bytes.Cut(text, []byte(start)); found; _, rest, found = bytes.Cut(rest, []byte(start)) {
+			if slices.ContainsFunc(newFunctions, func(name string) bool {
+				end, fits := strings.CutPrefix(name, start)
+				return fits && bytes.HasPrefix(rest, []byte(end))
+			}) {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // checkFunctions parses each template that mentions such a function, with every other word defined. Its error has the engine's form.
 func checkFunctions(c *chart.Chart) error {
 	for _, file := range c.Templates {
-		if !bytes.Contains(file.Data, []byte("mustTo")) && !bytes.Contains(file.Data, []byte("duration")) || !newFunction.Match(file.Data) ||
-			c.Metadata.Type == "library" && !strings.HasPrefix(path.Base(file.Name), "_") {
+		if !mentionsNewFunction(file.Data) || c.Metadata.Type == "library" && !strings.HasPrefix(path.Base(file.Name), "_") {
 			continue
 		}
 		defined := template.FuncMap{}
 		for _, word := range regexp.MustCompile(`[A-Za-z_]\w*`).FindAllString(string(file.Data), -1) {
-			if !newFunction.MatchString(word) {
+			if !slices.Contains(newFunctions, word) {
 				defined[word] = fmt.Sprint
 			}
 		}

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -20,8 +19,6 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
-	release "helm.sh/helm/v4/pkg/release/v1"
-	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -196,38 +193,4 @@ func (r *renderer) index(c *chart.Chart) {
 	if name := r.inRepository(c, valuesFile); name != "" && r.Tree.IsFile(name) {
 		note(&r.output.ValuesFiles, name)
 	}
-}
-
-// collect lays the documents out as `helm template` prints them.
-func (r *renderer) collect(root *chart.Chart, rendered map[string]string) error {
-	maps.DeleteFunc(rendered, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
-	// Helm 3 sorts webhooks among the kinds that it does not know.
-	order := slices.DeleteFunc(slices.Clone(releaseutil.InstallOrder), func(kind string) bool { return strings.HasSuffix(kind, "WebhookConfiguration") })
-	hooks, manifests, err := releaseutil.SortManifests(rendered, nil, order)
-	if err != nil {
-		return r.outputError(rendered, err)
-	}
-	add := func(source, text string) {
-		r.output.Documents = append(r.output.Documents, Document{Template: r.files[source].name, Source: source, Text: []byte(text)})
-	}
-	if !r.recipe.SkipCRDs {
-		for _, crd := range root.CRDObjects() {
-			add(crd.Filename, string(crd.File.Data)+"\n")
-			r.output.Documents[len(r.output.Documents)-1].IsCRD = true
-		}
-	}
-	// Helm trims each document, which decides how a closing block scalar ends. Helm 4.2 post-renders it as it then is.
-	ending := "\n"
-	if r.recipe.AsHelm4 {
-		ending = ""
-	}
-	for _, document := range manifests {
-		add(document.Name, strings.TrimSpace(document.Content)+ending)
-	}
-	for _, hook := range hooks {
-		if !r.recipe.SkipHooks && (!r.recipe.SkipTests || !slices.Contains(hook.Events, release.HookTest)) {
-			add(hook.Path, strings.TrimSpace(hook.Manifest)+ending)
-		}
-	}
-	return nil
 }

@@ -23,12 +23,12 @@ func buildKustomization(r recipe.Recipe, env helm.Env) (kustomize.Output, error)
 }
 
 // fromArtifact gives the files that a build in an artifact names their names in the repository.
-func fromArtifact(output *Output, artifact *inputs.Artifact) *Output {
-	for i := range output.Problems {
-		output.Problems[i].File = artifact.Original(output.Problems[i].File)
+func fromArtifact(done result, artifact *inputs.Artifact) result {
+	if done.Problem != nil {
+		done.Problem.File = artifact.Original(done.Problem.File)
 	}
-	lists := [][]string{output.Reads, output.ValuesFiles, output.Templates}
-	for _, given := range output.Given {
+	lists := [][]string{done.Trail.Reads, done.Trail.ValuesFiles, done.Trail.Templates}
+	for _, given := range done.Trail.Given {
 		lists = append(lists, given.Files)
 	}
 	for _, names := range lists {
@@ -36,10 +36,8 @@ func fromArtifact(output *Output, artifact *inputs.Artifact) *Output {
 			names[i] = artifact.Original(names[i])
 		}
 	}
-	items := output.Items()
-	for i := range items {
-		items[i].Template = artifact.Original(items[i].Template)
+	for i := range done.Documents {
+		done.Documents[i].Template = artifact.Original(done.Documents[i].Template)
 	}
-	output.documents = Of(items).documents
-	return output
+	return done
 }

@@ -46,9 +46,11 @@ type Batch struct {
 	Problems []manifest.Problem
 }
 
-// document is a part of an output. Those of plain files have text, which is parsed when it is needed.
+// document is a part of an output. Those of plain files and a chart's CRDs are parsed when they are needed.
 type document struct {
+	// text, if set, is what Items searches.
 	text  []byte
+	crd   *CRD
 	parse func() Batch
 	once  sync.Once
 	kept  Batch
@@ -92,12 +94,37 @@ func batches(documents []*document, keep bool) []func() Batch {
 	return loads
 }
 
-// Items returns the resources, and keeps them. It may leave out those that lack one of the words.
+// Items returns the resources, and keeps them. It may leave out those that lack one of the words,
+// and a CRD that has one only outside its apiVersion, kind and group.
 func (o *Output) Items(words ...string) []manifest.Item {
 	wanted := slices.DeleteFunc(slices.Clone(o.documents), func(one *document) bool {
 		return one.text != nil && slices.ContainsFunc(words, func(word string) bool { return !manifest.MayHold(one.text, word) })
 	})
 	return slices.Concat(parallel.Map(batches(wanted, true), func(load func() Batch) []manifest.Item { return load().Items })...)
+}
+
+const crdKind = "CustomResourceDefinition"
+
+// CRD is a resource of that kind. If it has Text, its schemas are only in there.
+type CRD struct {
+	*manifest.Resource
+	Text []byte
+}
+
+// CRDs returns the CRDs of a build, and parses no schema.
+func (o *Output) CRDs() (crds []CRD) {
+	for _, one := range o.documents {
+		if one.crd != nil {
+			crds = append(crds, *one.crd)
+			continue
+		}
+		for _, item := range one.keep().Items {
+			if item.Kind == crdKind {
+				crds = append(crds, CRD{Resource: item.Resource})
+			}
+		}
+	}
+	return crds
 }
 
 func failed(problem manifest.Problem) *Output {

@@ -13,7 +13,6 @@ import (
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/finding"
-	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -41,11 +40,6 @@ type Pool struct {
 	checkouts parallel.Memo[recipe.Repository, checkout]
 }
 
-type decoded struct {
-	items []manifest.Item
-	fault *manifest.Problem
-}
-
 // NewPool returns a pool that starts its workers as they are needed.
 func NewPool(store *remote.Store, timeout time.Duration) *Pool {
 	pool := &Pool{store: store, timeout: timeout, idle: make(chan *process, min(runtime.GOMAXPROCS(0), maxWorkers))}
@@ -65,7 +59,7 @@ func (p *Pool) Close() {
 }
 
 // build renders a kustomization or a chart. wanted lists downloads that it is known to need, which spares it a false start.
-func (p *Pool) build(ctx context.Context, tree *repo.Tree, next job, wanted []remote.Ref) *Output {
+func (p *Pool) build(ctx context.Context, tree *repo.Tree, next job, wanted []remote.Ref) result {
 	next.Downloads = map[remote.Ref]remote.Local{}
 	written := wanted
 	var reads []string
@@ -74,18 +68,14 @@ func (p *Pool) build(ctx context.Context, tree *repo.Tree, next job, wanted []re
 			if round > 0 && len(written) > 0 {
 				problem.Clue = clueTo(written[0]) // the one at fault is not written in the repository
 			}
-			output := failed(*problem)
-			output.Reads = reads
-			return output
+			return result{Problem: problem, Trail: Trail{Reads: reads}}
 		}
 		done := p.run(ctx, tree, next)
 		if wanted, reads = done.Wanted, done.Trail.Reads; len(wanted) == 0 {
-			output := p.decode(done)
-			output.Trail = done.Trail
-			return output
+			return done
 		}
 	}
-	return failed(*overLimit("remote bases are nested more than %d deep", maxRounds))
+	return result{Problem: overLimit("remote bases are nested more than %d deep", maxRounds)}
 }
 
 // expand runs an ApplicationSet, and again for as long as its generators ask for more repositories.
@@ -154,63 +144,4 @@ func (p *Pool) run(ctx context.Context, tree *repo.Tree, next job) result {
 		worker = nil
 	}
 	return done
-}
-
-func (p *Pool) decode(done result) *Output {
-	if done.Problem != nil {
-		return failed(*done.Problem)
-	}
-	var items []manifest.Item
-	for _, object := range done.Objects {
-		one := p.resources.Get(sha256.Sum256(object), func() decoded { return decodeObject(object) })
-		if one.fault != nil {
-			return failed(*one.fault)
-		}
-		items = append(items, one.items...)
-	}
-	for _, document := range done.Documents {
-		one := p.resources.Get(sha256.Sum256(document.Text), func() decoded { return decodeDocument(document.Text) })
-		if one.fault != nil {
-			return failed(unreadableOutput(document, one.fault))
-		}
-		for _, item := range one.items {
-			item.Template = document.Template
-			items = append(items, item)
-		}
-	}
-	return Of(items)
-}
-
-func decodeObject(data []byte) decoded {
-	var object map[string]any
-	if kjson.UnmarshalCaseSensitivePreserveInts(data, &object) != nil {
-		return decoded{fault: overLimit("a rendered resource is nested too deeply to be read")}
-	}
-	return decoded{items: []manifest.Item{{Resource: manifest.NewResource(object)}}}
-}
-
-func decodeDocument(text []byte) decoded {
-	var one decoded
-	for _, document := range manifest.Parse(text) {
-		if document.Broken != nil {
-			return decoded{fault: document.Broken}
-		}
-		resources := document.Resources()
-		for _, resource := range resources {
-			item := manifest.Item{Resource: resource}
-			if len(resources) == 1 {
-				item.Repeated = document.Repeated
-			}
-			one.items = append(one.items, item)
-		}
-	}
-	return one
-}
-
-func unreadableOutput(document helm.Document, fault *manifest.Problem) manifest.Problem {
-	problem := manifest.Problem{Severity: finding.Error, Rule: finding.BuildFailed, Message: fmt.Sprintf("the output of %s cannot be read: %s", document.Source, fault.Message)}
-	if fault.Rule == finding.Limit {
-		problem.Rule = finding.Limit
-	}
-	return problem.In(document.Template)
 }

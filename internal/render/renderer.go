@@ -134,9 +134,9 @@ func (r *Renderer) Variant(d *deploy.Deployment, variant recipe.Recipe, edits re
 	}
 	if variant.Flux != nil {
 		artifact := r.Index.Artifact(d.Recipe.Flux.Artifact)
-		return fromArtifact(r.pool.build(r.ctx, artifact.With(edits), next, in.Remote), artifact)
+		return r.pool.decode(fromArtifact(r.pool.build(r.ctx, artifact.With(edits), next, in.Remote), artifact))
 	}
-	return r.pool.build(r.ctx, r.Index.Tree.With(edits), next, in.Remote)
+	return r.pool.decode(r.pool.build(r.ctx, r.Index.Tree.With(edits), next, in.Remote))
 }
 
 // Expand runs an ApplicationSet's generators and templates.

@@ -297,10 +297,7 @@ func unrunEngines(s *Subject, isAdmitted bool) []manifest.Problem {
 	var first *admission.Engine
 	var names []string
 	matters := false
-	for _, engine := range s.Model.Engines(s.Deployment) {
-		if s.Deployment.Cluster.IsKnown() && !engine.Deployment.Cluster.IsKnown() {
-			continue
-		}
+	for _, engine := range s.Model.SomeEngines(s.Deployment) {
 		if first == nil || engine.Enforces && !first.Enforces {
 			first = engine
 		}

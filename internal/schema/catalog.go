@@ -156,6 +156,16 @@ func (c *Catalog) BuiltInKinds() ([]Kind, error) {
 	return kubernetes.sortedKinds(), nil
 }
 
+// IsBuiltIn reports whether a kind is among those.
+func (c *Catalog) IsBuiltIn(kind Kind) bool {
+	kubernetes, err := c.kubernetes()
+	if err != nil {
+		return false // Wait reports it
+	}
+	_, isBuiltIn := kubernetes.kinds[kind]
+	return isBuiltIn
+}
+
 // ObjectMeta returns the schema of metadata.
 func (c *Catalog) ObjectMeta() (*Node, error) {
 	kubernetes, err := c.kubernetes()

@@ -45,10 +45,9 @@ func IndexFile(name string, data []byte) []*Definition {
 }
 
 func indexChunk(name string, chunk manifest.Chunk) []*Definition {
-	if outline, wasCut := withoutSchemas(chunk.Text); wasCut {
+	if outline, wasCut := manifest.Outline(chunk.Text); wasCut {
 		for _, document := range (manifest.Chunk{Text: outline, Line: 1}).Parse() {
-			if definition := FromResource(name, manifest.NewResource(manifest.Get[map[string]any](document.Value))); definition != nil {
-				definition.text, definition.object = chunk.Text, nil
+			if definition := FromOutline(name, manifest.NewResource(manifest.Get[map[string]any](document.Value)), chunk.Text); definition != nil {
 				return []*Definition{definition}
 			}
 			if document.Broken != nil && bytes.Contains(outline, []byte("{{")) {
@@ -68,25 +67,13 @@ func indexChunk(name string, chunk manifest.Chunk) []*Definition {
 	return definitions
 }
 
-// withoutSchemas empties the blocks under openAPIV3Schema, which are nearly all of a CRD's YAML.
-func withoutSchemas(text []byte) (outline []byte, wasCut bool) {
-	const key = "openAPIV3Schema:"
-	var inside []byte // the indentation of lines in the block being cut
-	for line := range bytes.Lines(text) {
-		if inside != nil && bytes.HasPrefix(line, inside) {
-			continue
-		}
-		switch content := bytes.TrimSpace(line); {
-		case inside != nil && (len(content) == 0 || content[0] == '#'):
-		case string(content) == key:
-			indent := bytes.Index(line, content)
-			outline, wasCut = append(append(outline, line[:indent]...), key+" {type: object}\n"...), true
-			inside = bytes.Repeat([]byte(" "), indent+1)
-		default:
-			outline, inside = append(outline, line...), nil
-		}
+// FromOutline is FromResource for a CRD whose schemas are only in its text. With no text, the resource is whole.
+func FromOutline(origin string, outline *manifest.Resource, text []byte) *Definition {
+	definition := FromResource(origin, outline)
+	if definition != nil && text != nil {
+		definition.text, definition.object = text, nil
 	}
-	return outline, wasCut
+	return definition
 }
 
 // FromResource returns the definition that a resource makes, or nil unless it is a whole CRD.
