@@ -2,6 +2,8 @@ package rules
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -50,7 +52,7 @@ func serverVerdict(s *Subject) Verdict {
 
 // missingCRDs names the failed renders that may hold the CRD of an edited resource.
 func missingCRDs(s *Subject) (failures []string) {
-	if s.Change == nil || !s.Change.IsEdited || s.Deployment.IsFragment {
+	if s.Change == nil || !s.Change.IsEdited || s.Deployment.IsFragment || editsOnlyMetadata(s) {
 		return nil
 	}
 	for _, holder := range s.Model.CRDHolders(s.Object) {
@@ -61,6 +63,17 @@ func missingCRDs(s *Subject) (failures []string) {
 		}
 	}
 	return failures
+}
+
+// editsOnlyMetadata reports whether a change leaves all that a CRD could judge as it was. Of metadata it sees only the name.
+func editsOnlyMetadata(s *Subject) bool {
+	judged := func(o *deploy.Object) map[string]any {
+		fields := maps.Clone(o.Object)
+		fields["metadata"] = [3]any{o.Name, o.Destination(), manifest.Get[any](o.Object, "metadata", "generateName")}
+		return fields
+	}
+	other := s.Change.Other
+	return other != nil && other.Deployment.Cluster == s.Deployment.Cluster && reflect.DeepEqual(judged(other), judged(s.Object))
 }
 
 // repeatedKeys reports the keys that a template printed twice. That is an
