@@ -48,7 +48,8 @@ type admissionKey struct {
 type admissions struct {
 	installed, namespaces parallel.Memo[admissionKey, []copies]
 	resolved              parallel.Memo[admissionKey, *Admission]
-	engines, someEngines  parallel.Memo[admissionKey, []*admission.Engine]
+	engines               parallel.Memo[admissionKey, []*admission.Engine]
+	firstEngine           parallel.Memo[admissionKey, *admission.Engine]
 	creators              parallel.Memo[deploy.Cluster, map[string][]*deploy.Deployment]
 	programs              parallel.Memo[string, *admission.Program]
 	stored                parallel.Memo[storedKey, runtime.Object]

@@ -7,12 +7,12 @@ import (
 	"github.com/kubevet/kubevet/internal/deploy"
 )
 
-func engineQueries() []Query {
-	queries := []Query{{Group: admission.Group, Kind: "MutatingWebhookConfiguration"}, {Group: admission.Group, Kind: "MutatingAdmissionPolicy"}}
+// engineQueries starts with the engines that can enforce.
+func engineQueries() (queries []Query) {
 	for _, group := range admission.EngineGroups() {
 		queries = append(queries, Query{Group: group})
 	}
-	return queries
+	return append(queries, Query{Group: admission.Group, Kind: "MutatingWebhookConfiguration"}, Query{Group: admission.Group, Kind: "MutatingAdmissionPolicy"})
 }
 
 func enginesAmong(objects []*deploy.Object) (engines []*admission.Engine) {
@@ -47,22 +47,26 @@ func (m *Model) Engines(d *deploy.Deployment) []*admission.Engine {
 	})
 }
 
-// SomeEngines returns enough of them to tell which families there are, and the first that enforces. It renders
-// no more than that takes. A known cluster has only those of deployments whose cluster is known too.
-func (m *Model) SomeEngines(d *deploy.Deployment) []*admission.Engine {
+// FirstEngine returns one that enforces, or else one that mutates, or nil. It renders no more than
+// that takes. A known cluster has only those of deployments whose cluster is known too.
+func (m *Model) FirstEngine(d *deploy.Deployment) *admission.Engine {
 	key := m.enginesKey(d)
-	return m.admissions.someEngines.Get(key, func() (engines []*admission.Engine) {
-		for _, q := range engineQueries() {
-			holders := slices.DeleteFunc(m.mayInstall(d.Cluster, q), func(holder *deploy.Deployment) bool { return d.Cluster.IsKnown() && !holder.Cluster.IsKnown() })
-			// Those of Kubernetes' own group only mutate.
-			settles := func(engine *admission.Engine) bool { return engine.Enforces || q.Group == admission.Group }
-			for done := 0; done < len(holders); done = 2*done + 1 {
-				found := enginesAmong(m.inEach(holders[done:min(2*done+1, len(holders))], q))
-				if engines = append(engines, found...); slices.ContainsFunc(found, settles) {
-					break
+	return m.admissions.firstEngine.Get(key, func() (first *admission.Engine) {
+		choose := func(engines []*admission.Engine) {
+			for _, engine := range engines {
+				if first == nil || engine.Enforces && !first.Enforces {
+					first = engine
 				}
 			}
 		}
-		return append(engines, m.ownEngines(key)...)
+		choose(m.ownEngines(key))
+		for _, q := range engineQueries() {
+			holders := slices.DeleteFunc(m.mayInstall(d.Cluster, q), func(holder *deploy.Deployment) bool { return d.Cluster.IsKnown() && !holder.Cluster.IsKnown() })
+			// Those of Kubernetes' own group only mutate.
+			for done := 0; done < len(holders) && (first == nil || !first.Enforces && q.Group != admission.Group); done = 2*done + 1 {
+				choose(enginesAmong(m.inEach(holders[done:min(2*done+1, len(holders))], q)))
+			}
+		}
+		return first
 	})
 }

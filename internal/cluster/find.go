@@ -49,6 +49,9 @@ func (q Query) Matches(o *deploy.Object) bool {
 // Of names only a Namespace's is among it, as kustomize adds to the others.
 func (q Query) words() []string {
 	words := []string{q.Kind, q.Group, q.Namespace, q.LabelKey}
+	if q.Group != "" {
+		words[1] += "/" // as in an apiVersion; the group alone is in every role that grants it
+	}
 	if q.Kind == "Namespace" {
 		words = append(words, q.Name)
 	}

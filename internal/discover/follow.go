@@ -81,7 +81,7 @@ func deployers(renderer *render.Renderer, d *deploy.Deployment) []*deploy.Object
 	}{
 		{[]string{argocd.Group + "/v", "Application"}, isApplication}, // the group alone is in many annotations
 		{[]string{argocd.SecretTypeLabel}, func(r *manifest.Resource) bool { return r.Is("", "Secret") }},
-		{[]string{flux.GroupSuffix}, isFluxDeployer},
+		{[]string{flux.GroupSuffix + "/"}, isFluxDeployer},
 	} {
 		if renderer.Index.MayHold(d, family.words...) {
 			for _, item := range renderer.Render(d).Items(family.words...) {

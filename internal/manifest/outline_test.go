@@ -43,9 +43,13 @@ func TestMayHoldSeesThroughEscapes(t *testing.T) {
 	for text, want := range map[string]bool{
 		`a: apps/v1`: true, `a: "apps\/v1"`: true, `a: "\n \x61pps/v1"`: true, `a: "\\ \u0061pps/v1"`: true,
 		`a: apps`: false, `a: "apps\n\u00e9"`: false, `a: b\`: false,
+		`path: /labels/apps~1v1`: true, `a: [apps, apps/v2, apps/v1]`: true,
 	} {
 		if got := manifest.MayHold([]byte(text), "apps/v1"); got != want {
 			t.Errorf("%s: got %t", text, got)
 		}
+	}
+	if manifest.MayHold([]byte("apiVersion: example.com/v1"), "example.com") || !manifest.MayHold([]byte("{a: example.com/v1, group: example.com}"), "example.com") {
+		t.Error("a bare group is not told from that of an apiVersion")
 	}
 }

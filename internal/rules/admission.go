@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/kubevet/kubevet/internal/admission"
 	"github.com/kubevet/kubevet/internal/cluster"
@@ -294,22 +293,11 @@ func (r *request) explainGap(gap admission.Gap) manifest.Problem {
 // unrunEngines gives the same notice for every object of a cluster, so that it is reported once.
 // Mutations matter only where there is admission whose verdict they could alter.
 func unrunEngines(s *Subject, isAdmitted bool) []manifest.Problem {
-	var first *admission.Engine
-	var names []string
-	matters := false
-	for _, engine := range s.Model.SomeEngines(s.Deployment) {
-		if first == nil || engine.Enforces && !first.Enforces {
-			first = engine
-		}
-		if matters = matters || engine.Enforces || isAdmitted; !slices.Contains(names, engine.Family) {
-			names = append(names, engine.Family)
-		}
-	}
-	if !matters {
+	first := s.Model.FirstEngine(s.Deployment)
+	if first == nil || !first.Enforces && !isAdmitted {
 		return nil
 	}
-	slices.Sort(names)
 	at := first.Field(nameField, "")
 	return []manifest.Problem{{Severity: finding.Notice, Rule: finding.NotChecked, At: &at, Message: fmt.Sprintf(
-		"the cluster's %s were not run; pipe `kubevet render` into their own tools to test against them", strings.Join(names, " and "))}}
+		"the cluster's %s were not run, nor any other policy engine or webhook; pipe `kubevet render` into their own tools to test against them", first.Family)}}
 }
