@@ -22,7 +22,7 @@ import (
 
 const (
 	defaultMaxSize = 32 << 20
-	maxParallel    = 8
+	maxParallel    = 16
 )
 
 // How long the cache answers for content that can change.

@@ -9,8 +9,11 @@ import (
 	"github.com/kubevet/kubevet/internal/parallel"
 )
 
-// documentsPerBatch lets one long file use every processor.
-const documentsPerBatch = 32
+// Batches let one file or render use every processor. A few CRDs may be all its work, so a short one has short batches.
+const (
+	documentsPerBatch = 32
+	fewestBatches = 32
+)
 
 // Output is a render. It is shared, and must not be changed.
 type Output struct {
@@ -78,7 +81,7 @@ func (o *Output) Batches(keep bool) []func() Batch { return batches(o.documents,
 
 func batches(documents []*document, keep bool) []func() Batch {
 	var loads []func() Batch
-	for some := range slices.Chunk(documents, documentsPerBatch) {
+	for some := range slices.Chunk(documents, min(1+len(documents)/fewestBatches, documentsPerBatch)) {
 		loads = append(loads, func() (all Batch) {
 			for _, one := range some {
 				load := one.parse

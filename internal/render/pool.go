@@ -26,7 +26,7 @@ const (
 	// maxRounds bounds how deep remote bases may name further ones.
 	maxRounds         = 32
 	downloadsAtOnce   = 8
-	requestsPerWorker = 4
+	requestsPerWorker = 8
 )
 
 // Pool runs jobs in worker processes. It is safe for concurrent use.
@@ -63,6 +63,7 @@ func (p *Pool) build(ctx context.Context, tree *repo.Tree, next job, wanted []re
 	next.Downloads = map[remote.Ref]remote.Local{}
 	written := wanted
 	var reads []string
+	p.startAhead()
 	for round := range maxRounds {
 		if problem := p.download(ctx, wanted, next.Downloads); problem != nil {
 			if round > 0 && len(written) > 0 {
@@ -76,6 +77,18 @@ func (p *Pool) build(ctx context.Context, tree *repo.Tree, next job, wanted []re
 		}
 	}
 	return result{Problem: overLimit("remote bases are nested more than %d deep", maxRounds)}
+}
+
+// startAhead lets a worker start up while its job's downloads arrive.
+func (p *Pool) startAhead() {
+	select {
+	case worker := <-p.idle:
+		if worker == nil {
+			worker, _ = startProcess() // run tries again, and reports it
+		}
+		p.idle <- worker
+	default:
+	}
 }
 
 // expand runs an ApplicationSet, and again for as long as its generators ask for more repositories.
