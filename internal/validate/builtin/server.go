@@ -109,6 +109,17 @@ func (s *Server) Introduced(kind schema.Kind) (release string, isLater bool) {
 // The object's values must have the right types. namespace is for one that names none.
 func (k *Kind) Create(ctx context.Context, object map[string]any, namespace string) (refusals field.ErrorList, warnings []string) {
 	defer k.server.hold()()
+	if k.gvk.Kind == "CustomResourceDefinition" {
+		if short, isShorter := withoutRepeats(object); isShorter {
+			if refusals, warnings = k.create(ctx, short, namespace); len(refusals)+len(warnings) == 0 {
+				return nil, nil
+			}
+		}
+	}
+	return k.create(ctx, object, namespace)
+}
+
+func (k *Kind) create(ctx context.Context, object map[string]any, namespace string) (refusals field.ErrorList, warnings []string) {
 	ctx, internal, refusals := k.decode(ctx, object, namespace)
 	if refusals != nil {
 		return refusals, nil
