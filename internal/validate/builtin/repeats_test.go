@@ -26,15 +26,16 @@ var extras = []fields{
 // randomSchema builds each part from earlier ones, so that they repeat.
 func randomSchema(random *rand.Rand) fields {
 	parts := []fields{{"type": "string"}, {"type": "string", "default": "text"}}
+	some := []fields{extras[random.IntN(len(extras))], extras[random.IntN(len(extras))]}
 	pick := func() fields {
 		part := maps.Clone(parts[len(parts)-1-random.IntN(min(len(parts), 3))])
-		if random.IntN(9) == 0 {
-			maps.Copy(part, extras[random.IntN(len(extras))])
+		if random.IntN(4) == 0 {
+			maps.Copy(part, some[random.IntN(2)])
 		}
 		return part
 	}
 	object := func() fields {
-		return fields{"type": "object", "properties": fields{"a": pick(), []string{"b", "b", "b", "metadata"}[random.IntN(4)]: pick()}}
+		return fields{"type": "object", "properties": fields{"a": pick(), []string{"b", "metadata"}[random.IntN(2)]: pick()}}
 	}
 	for range 4 {
 		parts = append(parts, []fields{object(), object(), object(), {"type": "array", "items": pick()}, {"type": "object", "additionalProperties": pick()}}[random.IntN(5)])
@@ -49,7 +50,7 @@ func TestACRDThatIsValidWithoutItsRepeatsIsValid(t *testing.T) {
 	}
 	kind, random := server.Kind(schema.KindOf("apiextensions.k8s.io/v1", "CustomResourceDefinition")), rand.New(rand.NewPCG(5, 6))
 	valid, invalid := 0, 0
-	for range 6000 {
+	for range 12_000 {
 		crd := fields{"metadata": fields{"name": "widgets.example.com"}, "spec": fields{
 			"group": "example.com", "scope": "Namespaced", "names": fields{"kind": "Widget", "plural": "widgets"},
 			"versions": []any{fields{"name": "v1", "served": true, "storage": true, "schema": fields{"openAPIV3Schema": randomSchema(random)}}},
