@@ -38,6 +38,7 @@ type Env struct {
 	ClockShift time.Duration
 	// Values lie under the recipe's.
 	Values map[string]any
+	Cache  *Cache
 }
 
 // Output is a rendered chart.

@@ -10,6 +10,7 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/repo"
 )
@@ -55,6 +56,7 @@ func serve(jobs <-chan job, out io.Writer) error {
 	encoder := gob.NewEncoder(buffered)
 	var disk *repo.Tree
 	var index *inputs.Index
+	charts := new(helm.Cache)
 	for {
 		next := <-jobs
 		if next.View != nil {
@@ -63,7 +65,7 @@ func serve(jobs <-chan job, out io.Writer) error {
 			}
 			index = inputs.NewIndex(disk.With(next.View.Edits), nil, nil)
 		}
-		if err := errors.Join(encoder.Encode(next.run(index.Tree, index.Files)), buffered.Flush()); err != nil {
+		if err := errors.Join(encoder.Encode(next.run(index.Tree, index.Files, charts)), buffered.Flush()); err != nil {
 			return err
 		}
 	}
