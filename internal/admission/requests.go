@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -94,7 +95,7 @@ func (c *Chain) requests(ctx context.Context, s *Subject) []*request {
 	if !isWorkload || copies == 0 {
 		return all
 	}
-	owner, template := s.Stored, root
+	owner := s.Stored
 	if _, isCronJob := owner.(*batchv1.CronJob); isCronJob {
 		job := &request{subject: s, plural: "jobs", root: root[:2], copies: 1, isMade: true, isBrief: true}
 		made := &unstructured.Unstructured{Object: manifest.Get[map[string]any](fieldsOf(owner), "spec", "jobTemplate")}
@@ -103,12 +104,9 @@ func (c *Chain) requests(ctx context.Context, s *Subject) []*request {
 		if job.object = c.Validator.Stored(ctx, manifest.NewResource(made.Object), s.Scope); job.object == nil {
 			return all
 		}
-		all, owner, template = append(all, job), job.object, root[2:]
+		all, owner = append(all, job), job.object
 	}
-	fields, _ := template.Follow(fieldsOf(owner))
-	pod := new(corev1.Pod)
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(manifest.Get[map[string]any](fields), pod) // it was a template just now
-	pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
+	pod := podOf(owner)
 	adopt(pod, owner, "-xxxxx")
 	pods := &request{subject: s, object: pod, plural: "pods", root: root, copies: copies, isMade: true, isBrief: isBrief}
 	all = append(all, ephemeralClaims(pods)...)
@@ -124,6 +122,16 @@ func (c *Chain) requests(ctx context.Context, s *Subject) []*request {
 	legacyscheme.Scheme.Default(pod)
 	pods.object = c.mutated(ctx, pod)
 	return append(all, pods)
+}
+
+// podOf copies a pod from a workload, all of whose types have the field Spec.Template. A ReplicationController's may be nil.
+func podOf(workload runtime.Object) *corev1.Pod {
+	var template corev1.PodTemplateSpec
+	if field := reflect.Indirect(reflect.ValueOf(workload).Elem().FieldByName("Spec").FieldByName("Template")); field.IsValid() {
+		written, _ := reflect.TypeAssert[corev1.PodTemplateSpec](field)
+		written.DeepCopyInto(&template)
+	}
+	return &corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 }
 
 // someHash stands for the hash of a pod template.
