@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubevet/kubevet/internal/admission"
 	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/parallel"
 )
 
 // engineQueries starts with the engines that can enforce.
@@ -61,10 +62,12 @@ func (m *Model) FirstEngine(d *deploy.Deployment) *admission.Engine {
 		}
 		choose(m.ownEngines(key))
 		for _, q := range engineQueries() {
-			holders := slices.DeleteFunc(m.mayInstall(d.Cluster, q), func(holder *deploy.Deployment) bool { return d.Cluster.IsKnown() && !holder.Cluster.IsKnown() })
+			holders := slices.DeleteFunc(m.mayHold(installedScope(d.Cluster), q.words()), func(holder *deploy.Deployment) bool { return d.Cluster.IsKnown() && !holder.Cluster.IsKnown() })
 			// Those of Kubernetes' own group only mutate.
 			for done := 0; done < len(holders) && (first == nil || !first.Enforces && q.Group != admission.Group); done = 2*done + 1 {
-				choose(enginesAmong(m.inEach(holders[done:min(2*done+1, len(holders))], q)))
+				next := holders[done:min(2*done+1, len(holders))]
+				found := parallel.MapN(m.Renderer.Width(), next, func(holder *deploy.Deployment) []*deploy.Object { return m.Find(holder, Own, q) })
+				choose(enginesAmong(slices.Concat(found...)))
 			}
 		}
 		return first

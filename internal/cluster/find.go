@@ -80,6 +80,8 @@ type scope struct {
 	reach   Reach
 	// home, if set, narrows a cluster to the deployments with this Home.
 	home string
+	// isInstalled leaves out the charts that nothing installs.
+	isInstalled bool
 }
 
 func scopeOf(d *deploy.Deployment, reach Reach) scope {
@@ -108,13 +110,17 @@ func (m *Model) mayHold(within scope, words []string) []*deploy.Deployment {
 		})
 	}
 	return slices.DeleteFunc(slices.Clone(candidates), func(d *deploy.Deployment) bool {
-		return within.own == nil && !within.has(d) || !m.couldHold(d, words)
+		return within.own == nil && !within.has(d) || within.isInstalled && m.isUnusedChart(d) || !m.couldHold(d, words)
 	})
 }
 
 // couldHold is true of every deployment with an ApplicationSet, whose templates can make any word.
 func (m *Model) couldHold(d *deploy.Deployment, words []string) bool {
-	return m.Renderer.Index.MayHold(d, words...) || slices.ContainsFunc(m.Snapshot.Links[d], func(link discover.Link) bool { return len(link.Generated) > 0 })
+	return m.Renderer.Index.MayHold(d, words...) || m.generates(d)
+}
+
+func (m *Model) generates(d *deploy.Deployment) bool {
+	return slices.ContainsFunc(m.Snapshot.Links[d], func(link discover.Link) bool { return len(link.Generated) > 0 })
 }
 
 // index holds the objects of one kind within one scope.
@@ -142,7 +148,7 @@ func (m *Model) FindIn(cluster deploy.Cluster, q Query) []*deploy.Object {
 
 func (m *Model) find(within scope, q Query) []*deploy.Object {
 	kind, words := Query{Group: q.Group, Kind: q.Kind}, q.words()
-	if within = within.at(q.Home); m.checksAll || within.own != nil { // no render can be spared, so one index serves all queries for the kind
+	if within = within.at(q.Home); m.checksAll || within.own != nil || !m.canRuleOut(kind) { // no render can be spared, so one index serves all queries for the kind
 		words = kind.words()
 	}
 	if d := within.own; d != nil && d.IsLoose() && inputs.IsYAML(d.Path) && !m.couldHold(d, words[:min(1, len(words))]) {
@@ -174,6 +180,15 @@ func (m *Model) find(within scope, q Query) []*deploy.Object {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(objects), func(o *deploy.Object) bool { return !q.Matches(o) })
+}
+
+// canRuleOut reports whether more words could rule out any of the deployments that may hold a kind.
+func (m *Model) canRuleOut(kind Query) bool {
+	return m.searchable.Get(kind, func() bool {
+		return slices.ContainsFunc(m.mayHold(scope{reach: Anywhere}, kind.words()), func(d *deploy.Deployment) bool {
+			return !m.Renderer.Index.Of(d).MakesAnyWord() && !m.generates(d)
+		})
+	})
 }
 
 // Nearest looks no further than it must to find something, up to Possible.

@@ -7,7 +7,6 @@ import (
 	"github.com/kubevet/kubevet/internal/admission"
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/manifest"
-	"github.com/kubevet/kubevet/internal/parallel"
 )
 
 // copies are the different versions of one object, among the nearest.
@@ -45,19 +44,15 @@ func (m *Model) isUnusedChart(d *deploy.Deployment) bool {
 	return d.Origin == nil && d.IsBuilt() && m.Renderer.Index.Of(d).UsesHelm
 }
 
-// mayInstall returns all that could bring a cluster what a query selects, but for unused charts.
-func (m *Model) mayInstall(cluster deploy.Cluster, q Query) []*deploy.Deployment {
-	return slices.DeleteFunc(m.mayHold(scope{cluster: cluster, reach: Possible}, q.words()), m.isUnusedChart)
+// installedScope is all that may go to a cluster, but for unused charts.
+func installedScope(cluster deploy.Cluster) scope {
+	return scope{cluster: cluster, reach: Possible, isInstalled: true}
 }
 
-func (m *Model) inEach(holders []*deploy.Deployment, q Query) []*deploy.Object {
-	return slices.Concat(parallel.MapN(m.Renderer.Width(), holders, func(d *deploy.Deployment) []*deploy.Object { return m.Find(d, Own, q) })...)
-}
-
-// around returns what the queries select in those.
+// around returns what the queries select in that.
 func (m *Model) around(cluster deploy.Cluster, queries []Query) (objects []*deploy.Object) {
 	for _, q := range queries {
-		objects = append(objects, m.inEach(m.mayInstall(cluster, q), q)...)
+		objects = append(objects, m.find(installedScope(cluster), q)...)
 	}
 	return objects
 }

@@ -36,6 +36,9 @@ type Inputs struct {
 	Broken []manifest.Problem
 }
 
+// MakesAnyWord reports whether the render may have text that none of the files has.
+func (in Inputs) MakesAnyWord() bool { return in.UsesHelm || in.IsIncomplete || in.JoinsText }
+
 // Touch reports whether the listed inputs include any file of the set.
 func (in Inputs) Touch(set FileSet) bool {
 	return slices.ContainsFunc(in.Files, func(input kustomize.Input) bool { return set.Has(input.Name) }) || slices.ContainsFunc(in.MayRead, set.Has)

@@ -15,7 +15,7 @@ import (
 // The first word is searched for in the whole tree at once, so it should be one that many callers share.
 func (x *Index) MayHold(d *deploy.Deployment, words ...string) bool {
 	in := x.Of(d)
-	if in.UsesHelm || in.IsIncomplete || in.JoinsText {
+	if in.MakesAnyWord() {
 		return true
 	}
 	for i, word := range words {
