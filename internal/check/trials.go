@@ -32,7 +32,7 @@ type trials struct {
 	readers func() map[string]int
 	// ofDocuments judges single documents in the tree as it is.
 	ofDocuments *judge
-	// isBulk says that there are too many files to fix for loose ones to be tried with their neighbours.
+	// isBulk says that there are too many loose files, or files to fix, for loose ones to be tried with their neighbours.
 	isBulk bool
 }
 
@@ -51,10 +51,14 @@ func identityOf(o *deploy.Object) identity {
 	return id
 }
 
-const mostFilesWithNeighbours = 200
+const (
+	mostFilesWithNeighbours = 200
+	mostLooseFiles          = 1000
+)
 
 func newTrials(c *Checker, delta *change.Change, files int) *trials {
-	t := &trials{checker: c, delta: delta, isBulk: files > mostFilesWithNeighbours, replaced: map[identity]*deploy.Object{}}
+	loose := slices.DeleteFunc(slices.Clone(c.head.model().Snapshot.Deployments), func(d *deploy.Deployment) bool { return !d.IsLoose() })
+	t := &trials{checker: c, delta: delta, isBulk: files > mostFilesWithNeighbours || len(loose) > mostLooseFiles, replaced: map[identity]*deploy.Object{}}
 	if delta != nil {
 		for _, pair := range delta.Pairs {
 			if pair.Before != nil {
@@ -208,13 +212,9 @@ func (j *judge) affectsOthers(original func() []manifest.Item, after *deploy.Obj
 	switch {
 	case after.Kind == cluster.CRDKind:
 		return true
-	case j.isPlain:
+	case j.isPlain || isOnly:
 		return false
-	case discover.Steers(after.Resource):
-		return true
-	case isOnly:
-		return false
-	case len(original()) != 1:
+	case discover.Steers(after.Resource) || len(original()) != 1:
 		return true
 	}
 	before := &deploy.Object{Item: original()[0], Deployment: after.Deployment}

@@ -79,7 +79,8 @@ func deployers(renderer *render.Renderer, d *deploy.Deployment) []*deploy.Object
 		words []string
 		has   func(*manifest.Resource) bool
 	}{
-		{[]string{argocd.Group + "/v", "Application"}, isApplication}, // the group alone is in many annotations
+		{[]string{argocd.Group + "/v", "Application"}, func(r *manifest.Resource) bool { return r.Is(argocd.Group, "Application") }}, // the group alone is in many annotations
+		{[]string{argocd.Group + "/v", "ApplicationSet"}, func(r *manifest.Resource) bool { return r.Is(argocd.Group, "ApplicationSet") }},
 		{[]string{argocd.SecretTypeLabel}, func(r *manifest.Resource) bool { return r.Is("", "Secret") }},
 		{[]string{flux.GroupSuffix + "/"}, isFluxDeployer},
 	} {

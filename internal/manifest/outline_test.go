@@ -52,4 +52,7 @@ func TestMayHoldSeesThroughEscapes(t *testing.T) {
 	if manifest.MayHold([]byte("apiVersion: example.com/v1"), "example.com") || !manifest.MayHold([]byte("{a: example.com/v1, group: example.com}"), "example.com") {
 		t.Error("a bare group is not told from that of an apiVersion")
 	}
+	if manifest.MayHold([]byte("kind: ServiceAccount"), "Service") || !manifest.MayHold([]byte("kind: Service"), "Service") {
+		t.Error("a kind is not told from a longer one")
+	}
 }

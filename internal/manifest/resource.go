@@ -8,6 +8,7 @@ package manifest
 
 import (
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -17,8 +18,9 @@ type Resource struct {
 	APIVersion, Kind, Namespace, Name string
 	// Object must not be changed: targets share identical resources.
 	Object map[string]any
-	// node is nil when the resource was not read from YAML text.
-	node *yaml.Node
+	// node is nil when the resource was not read from YAML text, or reread can give it.
+	node   *yaml.Node
+	reread func() *Resource
 }
 
 // Item is a rendered resource and what is known of its source.
@@ -75,7 +77,21 @@ func (r *Resource) PodTemplate() (path Path, isWorkload bool) {
 }
 
 // Node returns the resource as it was written, or nil.
-func (r *Resource) Node() *yaml.Node { return r.node }
+func (r *Resource) Node() *yaml.Node {
+	if r.reread != nil {
+		return r.reread().node
+	}
+	return r.node
+}
+
+// DropNodes frees the syntax trees of resources that are to be kept, and are not shared yet. Those
+// are three quarters of their memory, and only a finding needs them. reread must parse the same items anew.
+func DropNodes(items []Item, reread func() []Item) {
+	again := sync.OnceValue(reread)
+	for i, item := range items {
+		item.node, item.reread = nil, func() *Resource { return again()[i].Resource }
+	}
+}
 
 // Position is a line and a column, both counted from 1.
 type Position struct{ Line, Column int }
@@ -84,10 +100,10 @@ type Position struct{ Line, Column int }
 // map or a list, else its value. For an absent field it gives the nearest
 // parent. The zero Position means the resource has no source text.
 func (r *Resource) Locate(path Path, atKey bool) Position {
-	if r.node == nil {
+	if r.Node() == nil {
 		return Position{}
 	}
-	key, value, found := descend(r.node, path)
+	key, value, found := descend(r.Node(), path)
 	if key != nil && (atKey || !found || value.Kind != yaml.ScalarNode || value.Line != key.Line) {
 		value = key
 	}
@@ -97,10 +113,10 @@ func (r *Resource) Locate(path Path, atKey bool) Position {
 // Unquoted returns a scalar as it was written, if it was written without
 // quotes: "on" or "1.10" where Object holds true or 1.1.
 func (r *Resource) Unquoted(path Path) (string, bool) {
-	if r.node == nil {
+	if r.Node() == nil {
 		return "", false
 	}
-	_, value, found := descend(r.node, path)
+	_, value, found := descend(r.Node(), path)
 	value = Unalias(value)
 	return value.Value, found && value.Kind == yaml.ScalarNode && value.Style == 0
 }

@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // escapedLetter matches, after the backslash, the escapes with which a quoted string can spell a name in ASCII.
 var escapedLetter = regexp.MustCompile(`^(?:x|u00|U000000)(?i:2[d-f]|3\d|[46][1-9a-f]|[57][\da])`)
 
-// MayHold reports whether parsing some YAML could give a string that holds the word. One that stands before
-// /v is taken for the group of an apiVersion, and counts only if it has that slash itself.
+// MayHold reports whether parsing some YAML could give a string that is the word or, if that has a slash, holds it.
 func MayHold(text []byte, word string) bool {
 	before, after, hasSlash := strings.Cut(word, "/")
 	if before == "" {
@@ -18,8 +19,9 @@ func MayHold(text []byte, word string) bool {
 	}
 	for _, rest, found := bytes.Cut(text, []byte(before)); found; _, rest, found = bytes.Cut(rest, []byte(before)) {
 		follows := func(more string) bool { return bytes.HasPrefix(rest, []byte(more)) }
+		goesOn := len(rest) > 0 && (unicode.IsLetter(rune(rest[0])) && rest[0] < utf8.RuneSelf || follows("/v"))
 		// JSON may escape a slash, and the path of a JSON patch must.
-		if !hasSlash && !follows("/v") || hasSlash && (follows("/"+after) || follows(`\/`+after) || follows("~1"+after)) {
+		if !hasSlash && !goesOn || hasSlash && (follows("/"+after) || follows(`\/`+after) || follows("~1"+after)) {
 			return true
 		}
 	}

@@ -15,6 +15,8 @@ const (
 	smallHeap = 96 << 20
 	// largeHeap keeps the whole process, its mapped code included, under 300 MiB.
 	largeHeap = 168 << 20
+	// mostRoom keeps a large repository under 1 GiB.
+	mostRoom = 224 << 20
 	// The collector's paces, as GOGC gives them. At hurried, a heap past its limit is long overdue.
 	off, hurried = -1, 30
 )
@@ -26,9 +28,11 @@ func init() {
 	}
 }
 
-// heapLimit is the size at which the heap is next collected. A check makes much garbage and keeps little.
-// Past largeHeap the room grows with the live heap, or the collector's share of the time would.
-func heapLimit(live int64) int64 { return max(smallHeap, min(4*live, largeHeap), live*5/2-largeHeap/2) }
+// heapLimit is the size at which the heap is next collected. A check makes much garbage and keeps little, so it gets much
+// room. That of a very large heap still grows with it, or the collector's share of the time would.
+func heapLimit(live int64) int64 {
+	return max(smallHeap, min(4*live, largeHeap), min(live*5/2-largeHeap/2, live+mostRoom), live*3/2)
+}
 
 // collectInBursts lets garbage pile up, and then has every processor collect it at once. Left to itself
 // the collector works in the background for a third of the run, and slows each write of a pointer meanwhile.

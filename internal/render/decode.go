@@ -93,7 +93,13 @@ func decodeOutline(chunk manifest.Chunk) decoded {
 	return decodeYAML(chunk)
 }
 
-func decodeYAML(chunk manifest.Chunk) (one decoded) {
+func decodeYAML(chunk manifest.Chunk) decoded {
+	one := parseYAML(chunk)
+	manifest.DropNodes(one.items, func() []manifest.Item { return parseYAML(chunk).items })
+	return one
+}
+
+func parseYAML(chunk manifest.Chunk) (one decoded) {
 	for _, document := range chunk.Parse() {
 		if document.Broken != nil {
 			return decoded{fault: document.Broken}
@@ -101,9 +107,6 @@ func decodeYAML(chunk manifest.Chunk) (one decoded) {
 		resources := document.Resources()
 		for _, resource := range resources {
 			item := manifest.Item{Resource: resource}
-			if resource.Kind == crdKind { // its text's tree is twice its size, and would serve only to word a hint
-				item.Resource = manifest.NewResource(resource.Object)
-			}
 			if len(resources) == 1 {
 				item.Repeated = document.Repeated
 			}

@@ -12,7 +12,7 @@ import (
 // Batches let one file or render use every processor. A few CRDs may be all its work, so a short one has short batches.
 const (
 	documentsPerBatch = 32
-	fewestBatches = 32
+	fewestBatches     = 32
 )
 
 // Output is a render. It is shared, and must not be changed.
@@ -62,7 +62,11 @@ type document struct {
 func ready(batch Batch) *document { return &document{parse: func() Batch { return batch }} }
 
 func (d *document) keep() Batch {
-	d.once.Do(func() { d.kept = d.parse() })
+	d.once.Do(func() {
+		if d.kept = d.parse(); d.text != nil && d.crd == nil {
+			manifest.DropNodes(d.kept.Items, func() []manifest.Item { return d.parse().Items })
+		}
+	})
 	return d.kept
 }
 
