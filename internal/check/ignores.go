@@ -24,7 +24,11 @@ func (r *revision) findComments(one *result) {
 	}
 	slices.Sort(names)
 	one.commented = slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return !r.hasComments.Get(name, func() bool { return bytes.Contains(r.index.Text(name), []byte(ignore.Marker)) })
+		search := func() bool { return bytes.Contains(r.index.Text(name), []byte(ignore.Marker)) }
+		if d := one.deployment; d != nil && d.IsLoose() && name == d.Path { // there may be too many to remember
+			return !search()
+		}
+		return !r.hasComments.Get(name, search)
 	})
 }
 

@@ -31,7 +31,7 @@ func init() {
 // heapLimit is the size at which the heap is next collected. A check makes much garbage and keeps little, so it gets much
 // room. That of a very large heap still grows with it, or the collector's share of the time would.
 func heapLimit(live int64) int64 {
-	return max(smallHeap, min(4*live, largeHeap), min(live*5/2-largeHeap/2, live+mostRoom), live*3/2)
+	return max(smallHeap, min(4*live, largeHeap), min(live*5/2-largeHeap*2/3, live+mostRoom), live*3/2)
 }
 
 // collectInBursts lets garbage pile up, and then has every processor collect it at once. Left to itself
