@@ -164,8 +164,12 @@ func (c *Change) lookups() []lookup {
 			}
 		}
 	}
-	// A CRD may judge resources of any cluster, for want of a nearer one.
-	addGroup := func(group string) { add(new(deploy.Deployment), cluster.Anywhere, cluster.Query{Group: group}) }
+	// A CRD may judge resources of any cluster, for want of a nearer one. It also shows that its kind in a like group is a typo.
+	addCRD := func(group, kind string) {
+		if add(new(deploy.Deployment), cluster.Anywhere, cluster.Query{Group: group}); kind != "" {
+			add(new(deploy.Deployment), cluster.Anywhere, cluster.Query{Group: cluster.AnyGroup, Kind: kind})
+		}
+	}
 	note := func(before, after *deploy.Object) {
 		either, model := after, c.Head
 		if after == nil {
@@ -173,8 +177,9 @@ func (c *Change) lookups() []lookup {
 		}
 		add(either.Deployment, cluster.Possible, rules.Dependents(model, before, after)...)
 		if either.Kind == cluster.CRDKind && (before == nil || after == nil || !reflect.DeepEqual(before.Object["spec"], after.Object["spec"])) {
-			addGroup(manifest.Get[string](either.Object, "spec", "group"))
-			addGroup(manifest.Get[string](cmp.Or(before, after).Object, "spec", "group"))
+			for _, crd := range []*deploy.Object{either, cmp.Or(before, after)} {
+				addCRD(manifest.Get[string](crd.Object, "spec", "group"), manifest.Get[string](crd.Object, "spec", "names", "kind"))
+			}
 		}
 	}
 	for _, pair := range c.Pairs {
@@ -188,7 +193,7 @@ func (c *Change) lookups() []lookup {
 	}
 	for _, name := range c.Files.Names {
 		for _, crd := range slices.Concat(c.Base.Schemas().In(name), c.Head.Schemas().In(name)) {
-			addGroup(crd.Group)
+			addCRD(crd.Group, crd.Kind)
 		}
 	}
 	return all

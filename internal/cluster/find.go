@@ -14,6 +14,7 @@ import (
 
 // Query selects objects. An empty field matches anything, but Group counts as it is when Kind is set.
 type Query struct {
+	// Group may be AnyGroup.
 	Group, Kind string
 	// Namespace is where the object lands. Leave it empty for a kind that has none.
 	Namespace, Name string
@@ -27,8 +28,8 @@ type Query struct {
 	Project, DeploymentID string
 }
 
-// AnyProject selects the deployments that have a project.
-const AnyProject = "*"
+// AnyGroup selects a kind in every group, and AnyProject the deployments that have a project.
+const AnyGroup, AnyProject = "*", "*"
 
 // NamesDeployments reports whether the query itself says which deployments to look in.
 func (q Query) NamesDeployments() bool { return q.Project != "" || q.DeploymentID != "" }
@@ -39,7 +40,7 @@ func (q Query) admits(d *deploy.Deployment) bool {
 
 // Matches reports whether the query selects an object.
 func (q Query) Matches(o *deploy.Object) bool {
-	return (q.Kind == "" && q.Group == "" || q.Group == o.Group()) && (q.Kind == "" || q.Kind == o.Kind) &&
+	return (q.Kind == "" && q.Group == "" || q.Group == AnyGroup || q.Group == o.Group()) && (q.Kind == "" || q.Kind == o.Kind) &&
 		(q.Namespace == "" || q.Namespace == o.Destination()) && (q.Name == "" || q.Name == o.Name) &&
 		(q.Home == "" || q.Home == o.Deployment.Home()) && hasLabels(o, q.Labels) && q.admits(o.Deployment) &&
 		(q.LabelKey == "" || manifest.Get[any](o.Object, "metadata", "labels", q.LabelKey) != nil)
@@ -48,9 +49,9 @@ func (q Query) Matches(o *deploy.Object) bool {
 // words returns text that stands in whatever makes such an object, the most widely shared first.
 // Of names only a Namespace's is among it, as kustomize adds to the others.
 func (q Query) words() []string {
-	words := []string{q.Kind, q.Group, q.Namespace, q.LabelKey}
-	if q.Group != "" {
-		words[1] += "/" // as in an apiVersion; the group alone is in every role that grants it
+	words := []string{q.Kind, "", q.Namespace, q.LabelKey}
+	if q.Group != "" && q.Group != AnyGroup {
+		words[1] = q.Group + "/" // as in an apiVersion; the group alone is in every role that grants it
 	}
 	if q.Kind == "Namespace" {
 		words = append(words, q.Name)

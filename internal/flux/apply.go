@@ -14,12 +14,12 @@ func Apply(d *deploy.Deployment, r *manifest.Resource) deploy.Apply {
 	if d.Origin != nil && d.Recipe.Helm != nil {
 		return applyByHelm(apply, r)
 	}
+	const prefix = kustomizeGroup + "/"
 	says := func(key, value string) bool {
-		key = kustomizeGroup + "/" + key
 		return strings.EqualFold(r.Annotation(key), value) || strings.EqualFold(manifest.Get[string](r.Object, "metadata", "labels", key), value)
 	}
-	apply.Recreates = apply.Recreates || says("force", "enabled") || says("ssa", "IfNotPresent")
-	apply.IsKept = says("prune", "disabled") || says("reconcile", "disabled") || says("ssa", "ignore")
+	apply.Recreates = apply.Recreates || says(prefix+"force", "enabled") || says(prefix+"ssa", "IfNotPresent")
+	apply.IsKept = says(prefix+"prune", "disabled") || says(prefix+"reconcile", "disabled") || says(prefix+"ssa", "ignore")
 	return apply
 }
 

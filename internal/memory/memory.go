@@ -14,7 +14,7 @@ import (
 const (
 	smallHeap = 96 << 20
 	// largeHeap keeps the whole process, its mapped code included, under 300 MiB.
-	largeHeap = 168 << 20
+	largeHeap = 160 << 20
 	// mostRoom keeps a large repository under 1 GiB.
 	mostRoom = 224 << 20
 	// The collector's paces, as GOGC gives them. At hurried, a heap past its limit is long overdue.

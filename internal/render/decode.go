@@ -14,8 +14,9 @@ import (
 
 // decoded is what some text that a worker printed holds.
 type decoded struct {
-	items []manifest.Item
-	fault *manifest.Problem
+	items  []manifest.Item
+	fault  *manifest.Problem
+	isList bool
 	// whole is set for a chart's CRD, of which items has only the outline. Its schemas are
 	// most of what charts print, and a run that only looks for other objects never needs them.
 	whole func() decoded
@@ -45,6 +46,9 @@ func (p *Pool) decode(done result) *Output {
 		}
 		for _, chunk := range chunks {
 			one := p.resources.Get(sha256.Sum256(chunk.Text), func() decoded { return decodeOutline(chunk) })
+			if one.whole != nil && printed.IsCRD && printed.Template != "" { // the repository's own, which Helm has not parsed
+				one = one.whole()
+			}
 			if one.fault != nil {
 				return fail(unreadableOutput(printed, one.fault))
 			}
@@ -85,7 +89,7 @@ func decodeObject(data []byte) decoded {
 // decodeOutline leaves the schemas of a CRD for later, and reads anything else whole.
 func decodeOutline(chunk manifest.Chunk) decoded {
 	if outline, wasCut := manifest.Outline(chunk.Text); wasCut {
-		if one := decodeYAML(manifest.Chunk{Text: outline, Line: 1}); len(one.items) == 1 && one.items[0].Kind == crdKind {
+		if one := decodeYAML(manifest.Chunk{Text: outline, Line: 1}); len(one.items) == 1 && one.items[0].Kind == crdKind && !one.isList {
 			one.text, one.whole = chunk.Text, sync.OnceValue(func() decoded { return decodeYAML(chunk) })
 			return one
 		}
@@ -105,6 +109,7 @@ func parseYAML(chunk manifest.Chunk) (one decoded) {
 			return decoded{fault: document.Broken}
 		}
 		resources := document.Resources()
+		one.isList = one.isList || manifest.Get[any](document.Value, "items") != nil
 		for _, resource := range resources {
 			item := manifest.Item{Resource: resource}
 			if len(resources) == 1 {

@@ -33,7 +33,7 @@ const (
 	maxLinks  = 40
 	peekBytes = 64 << 10
 	// Most files are wanted twice, to sort them and to check them. This much is kept in between.
-	keptBytes = 64 << 20
+	keptBytes = 48 << 20
 	// absentType is the type under which a folder lists what is not checked out.
 	absentType = fs.ModeIrregular
 )

@@ -10,6 +10,7 @@ import (
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/schema"
 )
 
@@ -62,6 +63,10 @@ func missingCRD(s *Subject) []manifest.Problem {
 		return nil
 	}
 	if providedGroups.MatchString(s.Group()) || s.Model.IsKeptElsewhere(s.Object) || !s.Model.IsComplete(s.Deployment, cluster.Query{Group: s.Group()}) || s.hasInstaller() {
+		return nil
+	}
+	mayHide := func(output *render.Output) bool { return output.Failed || hidesCRDs(output, s.Group()) != nil }
+	if slices.ContainsFunc(s.Model.Outputs(s.Model.CRDHolders(s.Object)), mayHide) {
 		return nil
 	}
 	return []manifest.Problem{{Severity: finding.Warning, Rule: finding.MissingCRD, Path: manifest.Keys("kind"),

@@ -8,9 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kubevet/kubevet/internal/cluster"
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/render"
 	"github.com/kubevet/kubevet/internal/validate"
 )
 
@@ -56,16 +58,33 @@ func missingCRDs(s *Subject) (failures []string) {
 		return nil
 	}
 	for _, holder := range s.Model.CRDHolders(s.Object) {
-		output := s.Model.Output(holder)
-		if i := slices.IndexFunc(output.Problems, func(problem manifest.Problem) bool { return problem.Unfinished || isError(problem) }); output.Failed && i >= 0 {
-			failures = append(failures, fmt.Sprintf("the change to a %s was not checked, as its CRD may be in %s, which did not render: %s",
-				s.Kind, holder.Name, output.Problems[i].Message))
+		if problem := hidesCRDs(s.Model.Output(holder), s.Group()); problem != nil {
+			failures = append(failures, fmt.Sprintf("the change to a %s was not checked, as its CRD may be in %s, which did not render: %s", s.Kind, holder.Name, problem.Message))
 		}
 	}
 	return failures
 }
 
-// editsOnlyMetadata reports whether a change leaves all that a CRD could judge as it was. Of metadata it sees only the name.
+// hidesCRDs returns the failure or fault for which a build may lack a CRD of a group, or nil.
+func hidesCRDs(output *render.Output, group string) *manifest.Problem {
+	isUnread := func(crd render.CRD) bool {
+		return crd.Text != nil && manifest.Get[string](crd.Object, "spec", "group") == group
+	}
+	var problems []manifest.Problem
+	if output.Failed {
+		problems = output.Problems
+	} else if slices.ContainsFunc(output.CRDs(), isUnread) {
+		for _, load := range output.Batches(true) { // a syntax error in a schema shows only now
+			problems = append(problems, load().Problems...)
+		}
+	}
+	if i := slices.IndexFunc(problems, func(problem manifest.Problem) bool { return problem.Unfinished || isError(problem) }); i >= 0 {
+		return &problems[i]
+	}
+	return nil
+}
+
+// editsOnlyMetadata reports whether a change leaves all that a CRD could judge as it was, and as it was deployed. Of metadata it sees only the name.
 func editsOnlyMetadata(s *Subject) bool {
 	judged := func(o *deploy.Object) map[string]any {
 		fields := maps.Clone(o.Object)
@@ -73,7 +92,8 @@ func editsOnlyMetadata(s *Subject) bool {
 		return fields
 	}
 	other := s.Change.Other
-	return other != nil && other.Deployment.Cluster == s.Deployment.Cluster && reflect.DeepEqual(judged(other), judged(s.Object))
+	return other != nil && other.Deployment.ID() == s.Deployment.ID() && !other.Deployment.IsFragment &&
+		cluster.Apply(other).Method == s.Apply.Method && reflect.DeepEqual(judged(other), judged(s.Object))
 }
 
 // repeatedKeys reports the keys that a template printed twice. That is an

@@ -29,7 +29,6 @@ import (
 	apiregistrationinstall "k8s.io/kube-aggregator/pkg/apis/apiregistration/install"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	"k8s.io/kubernetes/pkg/capabilities"
-	kjson "sigs.k8s.io/json"
 
 	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/schema"
@@ -150,9 +149,7 @@ func (k *Kind) validate(ctx context.Context, internal runtime.Object, spec any) 
 // decode does the work of the request's handler, up to the point where it calls the registry.
 func (k *Kind) decode(ctx context.Context, object map[string]any, namespace string) (context.Context, runtime.Object, field.ErrorList) {
 	versioned, _ := k.scheme.New(k.gvk) // Server.Kind has made one
-	// Kubernetes' converter for maps would spare the text, but takes 10 ms to learn the types of a few resources.
-	text, _ := json.Marshal(object) // it was read from JSON or YAML
-	if err := kjson.UnmarshalCaseSensitivePreserveInts(text, versioned); err != nil {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, versioned); err != nil {
 		return nil, nil, refusalOf(err)
 	}
 	k.scheme.Default(versioned)

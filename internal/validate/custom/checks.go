@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -20,7 +22,8 @@ const (
 	keyRules    = "x-kubernetes-validations"
 	keyListType = "x-kubernetes-list-type"
 	// keyedName is the field that a list is put under, since the library only takes objects.
-	keyedName = "list"
+	keyedName  = "list"
+	mostPassed = 32
 )
 
 // checks are the validators of one node, leaving out those of the nodes below it.
@@ -34,6 +37,9 @@ type checks struct {
 	// shallow is the node without its children. keyed wraps a list whose items must differ.
 	shallow, keyed *structuralschema.Structural
 	hasRules       bool
+	// passed holds the first few scalars that the keywords took. The library builds validators anew for each value, and most values repeat.
+	passed sync.Map
+	passes atomic.Int32
 }
 
 func (c *Checker) checksOf(node *schema.Node) *checks {
@@ -83,8 +89,25 @@ func propsOf(keywords map[string]any) (*apiextensions.JSONSchemaProps, error) {
 	return props, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, props, nil)
 }
 
-// judge runs the node's keywords, and gives the errors without the paths that the library puts in them.
+// judge runs the node's keywords.
 func (c *checks) judge(value any) field.ErrorList {
+	switch value.(type) {
+	case string, int64:
+	default:
+		return c.runKeywords(value)
+	}
+	if _, hasPassed := c.passed.Load(value); hasPassed {
+		return nil
+	}
+	errs := c.runKeywords(value)
+	if errs == nil && c.passes.Add(1) <= mostPassed {
+		c.passed.Store(value, struct{}{})
+	}
+	return errs
+}
+
+// runKeywords gives the errors without the paths that the library puts in them.
+func (c *checks) runKeywords(value any) field.ErrorList {
 	var errs field.ErrorList
 	choice := ""
 	for _, err := range validation.ValidateCustomResource(nil, value, c.keywords) {
