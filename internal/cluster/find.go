@@ -29,7 +29,10 @@ type Query struct {
 }
 
 // AnyGroup selects a kind in every group, and AnyProject the deployments that have a project.
-const AnyGroup, AnyProject = "*", "*"
+const (
+	AnyGroup   = "*"
+	AnyProject = "*"
+)
 
 // NamesDeployments reports whether the query itself says which deployments to look in.
 func (q Query) NamesDeployments() bool { return q.Project != "" || q.DeploymentID != "" }
