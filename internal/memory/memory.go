@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	smallHeap = 96 << 20
+	smallHeap = 64 << 20
 	// largeHeap keeps the whole process, its mapped code included, under 300 MiB.
 	largeHeap = 160 << 20
 	// mostRoom keeps a large repository under 1 GiB.
