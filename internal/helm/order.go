@@ -59,11 +59,11 @@ const standInPrefix = "kubevetSchema"
 type cutSchemas map[string][]byte
 
 // withoutSchemas spares Helm the parsing of CRDs only to learn their kind, which is half the time of a chart that has them.
-// A syntax error in a schema is then found later and with no line, so the templates of the repository stay whole.
+// A syntax error in a schema is then found later and with no line, so the repository's templates stay whole by default.
 func (r *renderer) withoutSchemas(rendered map[string]string) (map[string]string, cutSchemas) {
 	outlines, schemas := maps.Clone(rendered), cutSchemas{}
 	for name, text := range rendered {
-		if r.files[name].name == "" && !strings.Contains(text, standInPrefix) {
+		if (r.files[name].name == "" || r.SkimsSchemas) && !strings.Contains(text, standInPrefix) {
 			outline, _ := manifest.CutSchemas([]byte(text), func(entry []byte) string {
 				standIn := fmt.Sprintf("%s%d: {}\n", standInPrefix, len(schemas))
 				schemas[standIn] = entry

@@ -39,6 +39,8 @@ type Env struct {
 	// Values lie under the recipe's.
 	Values map[string]any
 	Cache  *Cache
+	// SkimsSchemas says that a syntax error in a CRD's schema need not be given a line, as the caller would render again for that.
+	SkimsSchemas bool
 }
 
 // Output is a rendered chart.
@@ -100,6 +102,7 @@ type chartFile struct {
 func Render(helm recipe.Helm, env Env) (Output, error) {
 	output, err := render(helm, env, nil)
 	if err == nil {
+		env.SkimsSchemas = true // only the text is compared
 		output.Given.Ignored = confirmIgnored(output, func(without []IgnoredValue) (Output, error) { return render(helm, env, without) })
 	}
 	return output, err

@@ -34,7 +34,8 @@ type Output struct {
 func Build(target recipe.Kustomize, env helm.Env) (Output, error) {
 	aside := new(schemaStore)
 	output, err := build(target, env, aside)
-	if len(aside.schemas) == 0 {
+	hasOwnChart := slices.ContainsFunc(output.Charts, func(chart helm.Output) bool { return len(chart.Templates) > 0 })
+	if len(aside.schemas) == 0 && (err == nil || !hasOwnChart) {
 		return output, err
 	}
 	isWhole := err == nil && !output.usedOwnSchema
@@ -49,6 +50,7 @@ func Build(target recipe.Kustomize, env helm.Env) (Output, error) {
 
 // build sets the schemas of CRDs aside, if it is given a place for them.
 func build(target recipe.Kustomize, env helm.Env, aside *schemaStore) (Output, error) {
+	env.SkimsSchemas = aside != nil
 	view := &files{
 		FileSystem: filesys.MakeFsInMemory(),
 		recipe:     target,
