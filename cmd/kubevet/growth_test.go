@@ -46,6 +46,14 @@ func BenchmarkGrowth(b *testing.B) {
 			}
 			return files
 		}},
+		{"Services that select none of the pods beside them", 400, false, func(count int) map[string]string {
+			var all strings.Builder
+			for i := range count {
+				fmt.Fprintf(&all, "---\n{apiVersion: v1, kind: Service, metadata: {name: s%d}, spec: {selector: {app: s%[1]d}, ports: [{port: 80}]}}\n"+
+					"---\n{apiVersion: v1, kind: Pod, metadata: {name: p%[1]d}, spec: {containers: [{name: web, image: web}]}}\n", i)
+			}
+			return map[string]string{"all.yaml": all.String()}
+		}},
 		{"moved faulty files", 1000, true, func(count int) map[string]string {
 			files := map[string]string{}
 			for i := range count {

@@ -18,6 +18,8 @@ type Query struct {
 	Group, Kind string
 	// Namespace is where the object lands. Leave it empty for a kind that has none.
 	Namespace, Name string
+	// IsNamespaceExact makes an empty Namespace select only what lands in no known one.
+	IsNamespaceExact bool
 	// Home selects only what deployments with this Home hold.
 	Home string
 	// Labels, as KEY=VALUE with commas between, are those of the object or, for a workload, of its pods.
@@ -26,6 +28,8 @@ type Query struct {
 	LabelKey string
 	// Project, which may be AnyProject, and DeploymentID select deployments. A change follows them into every cluster.
 	Project, DeploymentID string
+	// Most, if set, ends the lookup when it has found that many.
+	Most int
 }
 
 // AnyGroup selects a kind in every group, and AnyProject the deployments that have a project.
@@ -41,10 +45,12 @@ func (q Query) admits(d *deploy.Deployment) bool {
 	return (q.Project == "" || q.Project == d.Project || q.Project == AnyProject && d.Project != "") && (q.DeploymentID == "" || q.DeploymentID == d.ID())
 }
 
+func (q Query) hasNamespace() bool { return q.Namespace != "" || q.IsNamespaceExact }
+
 // Matches reports whether the query selects an object.
 func (q Query) Matches(o *deploy.Object) bool {
 	return (q.Kind == "" && q.Group == "" || q.Group == AnyGroup || q.Group == o.Group()) && (q.Kind == "" || q.Kind == o.Kind) &&
-		(q.Namespace == "" || q.Namespace == o.Destination()) && (q.Name == "" || q.Name == o.Name) &&
+		(!q.hasNamespace() || q.Namespace == o.Destination()) && (q.Name == "" || q.Name == o.Name) &&
 		(q.Home == "" || q.Home == o.Deployment.Home()) && hasLabels(o, q.Labels) && q.admits(o.Deployment) &&
 		(q.LabelKey == "" || manifest.Get[any](o.Object, "metadata", "labels", q.LabelKey) != nil)
 }
@@ -175,7 +181,7 @@ func (m *Model) find(within scope, q Query) []*deploy.Object {
 	if q.Name != "" {
 		objects = found.byName[q.Name]
 	}
-	if inNamespace := found.byNamespace[q.Namespace]; q.Namespace != "" && len(inNamespace) < len(objects) {
+	if inNamespace := found.byNamespace[q.Namespace]; q.hasNamespace() && len(inNamespace) < len(objects) {
 		objects = inNamespace
 	}
 	for label := range labelsIn(q.Labels) {
@@ -183,7 +189,13 @@ func (m *Model) find(within scope, q Query) []*deploy.Object {
 			objects = labelled
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(objects), func(o *deploy.Object) bool { return !q.Matches(o) })
+	var matches []*deploy.Object
+	for i := 0; i < len(objects) && (q.Most == 0 || len(matches) < q.Most); i++ {
+		if q.Matches(objects[i]) {
+			matches = append(matches, objects[i])
+		}
+	}
+	return matches
 }
 
 // canRuleOut reports whether more words could rule out any of the deployments that may hold a kind.

@@ -28,8 +28,8 @@ func around(o *deploy.Object, queries ...cluster.Query) []cluster.Query {
 
 // beside returns what the query selects in the subject's home and in exactly the query's namespace.
 func (s *Subject) beside(q cluster.Query) []*deploy.Object {
-	q.Home = s.Deployment.Home()
-	return slices.DeleteFunc(s.Model.Find(s.Deployment, cluster.Possible, q), func(o *deploy.Object) bool { return o.Destination() != q.Namespace })
+	q.Home, q.IsNamespaceExact = s.Deployment.Home(), true
+	return s.Model.Find(s.Deployment, cluster.Possible, q)
 }
 
 // named returns the nearest objects that the subject can mean by a name.

@@ -153,10 +153,7 @@ func brokenSelector(s *Subject) (problems []manifest.Problem) {
 // Operators make pods and Services too, so to stand beside the selector is not enough.
 func (one selection) meant(s *Subject) *deploy.Object {
 	beside := func(name string) []*deploy.Object {
-		return slices.DeleteFunc(one.find(s.beside, cluster.Query{Namespace: one.namespace, Name: name}, nil), func(o *deploy.Object) bool {
-			labels, _ := cluster.LabelsOf(o)
-			return isFilledLater(labelList(labels))
-		})
+		return slices.DeleteFunc(one.find(s.beside, cluster.Query{Namespace: one.namespace, Name: name}, nil), hasOpenLabels)
 	}
 	for _, was := range s.pickedBefore() {
 		if still := beside(was.Name); len(still) > 0 {
@@ -165,7 +162,8 @@ func (one selection) meant(s *Subject) *deploy.Object {
 	}
 	candidates := beside(s.Name)
 	if len(candidates) == 0 {
-		if candidates = beside(""); len(candidates) != 1 || !one.isTypoOf(candidates[0]) {
+		candidates = one.find(s.beside, cluster.Query{Namespace: one.namespace, Most: 2}, nil)
+		if len(candidates) != 1 || hasOpenLabels(candidates[0]) || !one.isTypoOf(candidates[0]) {
 			return nil
 		}
 	}
@@ -176,6 +174,11 @@ func (one selection) meant(s *Subject) *deploy.Object {
 		}
 	}
 	return candidates[0]
+}
+
+func hasOpenLabels(o *deploy.Object) bool {
+	labels, _ := cluster.LabelsOf(o)
+	return isFilledLater(labelList(labels))
 }
 
 // runtimeLabel matches the labels that controllers give to running pods.
