@@ -54,6 +54,8 @@ func identityOf(o *deploy.Object) identity {
 const (
 	mostFilesWithNeighbours = 200
 	mostLooseFiles          = 1000
+	// resourcesPerRender take about as long to judge as a usual target does to render.
+	resourcesPerRender = 50
 )
 
 func newTrials(c *Checker, delta *change.Change, files int) *trials {
@@ -140,7 +142,7 @@ func (t *trials) ofTree(ctx context.Context) func(confirmed, batch []*finding.Fi
 			trial.After = append(trial.After, fix.Target{Faults: one.faults(), Reads: func(file string) bool {
 				return fixed.renderer.Touches(d, inputs.NewFileSet([]string{file}))
 			}})
-			if d.IsBuilt() {
+			if trial.Renders += one.resources() / resourcesPerRender; d.IsBuilt() {
 				trial.Renders++
 			}
 		}

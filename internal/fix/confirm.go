@@ -32,7 +32,7 @@ type Proposal struct {
 type Trial struct {
 	Before []Fault
 	After  []Target
-	// Renders counts the builds that it took.
+	// Renders counts the builds that it took, and its other work in builds of the same cost.
 	Renders int
 	// Keep makes the fixed state the one that later trials start from.
 	Keep func()

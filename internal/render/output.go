@@ -3,6 +3,7 @@ package render
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -52,11 +53,12 @@ type Batch struct {
 // document is a part of an output. Those of plain files and a chart's CRDs are parsed when they are needed.
 type document struct {
 	// text, if set, is what Items searches.
-	text  []byte
-	crd   *CRD
-	parse func() Batch
-	once  sync.Once
-	kept  Batch
+	text   []byte
+	crd    *CRD
+	parse  func() Batch
+	once   sync.Once
+	kept   Batch
+	isKept atomic.Bool
 }
 
 func ready(batch Batch) *document { return &document{parse: func() Batch { return batch }} }
@@ -66,6 +68,7 @@ func (d *document) keep() Batch {
 		if d.kept = d.parse(); d.text != nil && d.crd == nil {
 			manifest.DropNodes(d.kept.Items, func() []manifest.Item { return d.parse().Items })
 		}
+		d.isKept.Store(true)
 	})
 	return d.kept
 }
@@ -89,7 +92,7 @@ func batches(documents []*document, keep bool) []func() Batch {
 		loads = append(loads, func() (all Batch) {
 			for _, one := range some {
 				load := one.parse
-				if keep {
+				if keep || one.isKept.Load() {
 					load = one.keep
 				}
 				batch := load()
