@@ -31,6 +31,10 @@ func TestPrivateChartsAndBases(t *testing.T) {
 	created(g.api("ADMIN", http.MethodPost, "/orgs/team/repos", `{"name": "bases", "private": true, "default_branch": "main"}`))
 	g.clone.Commit("web/kustomization.yaml", "resources: [service.yaml]\n", "web/service.yaml", fmt.Sprintf(service, 70000))
 	g.clone.Git("push", "-q", home+"/team/bases.git", "HEAD:refs/heads/main", "HEAD:refs/heads/release/1.2.3")
+	g.eventually("the push", func() bool {
+		status, _ := g.api("ADMIN", http.MethodGet, "/repos/team/bases/branches/release/1.2.3", "")
+		return status == http.StatusOK && !giteaGet[struct{ Empty bool }](g, "/repos/team/bases").Empty
+	})
 
 	for version, port := range map[string]int{"1.0.0": 80, "1.5.0": 70000} {
 		dir := writeFolder(t, "web/Chart.yaml", "apiVersion: v2\nname: web\nversion: "+version, "web/templates/service.yaml", fmt.Sprintf(service, port))
