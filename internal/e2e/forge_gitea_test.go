@@ -136,6 +136,11 @@ func giteaBase(t *testing.T, g *gitea) {
 	p.run().Want(t, 0)
 	p.clone.Git("merge", "-q", "--no-edit", "main")
 	p.push()
+	p.eventually("the new merge base", func() bool {
+		return giteaGet[struct {
+			MergeBase string `json:"merge_base"`
+		}](p.gitea, p.path("")).MergeBase == p.clone.Git("rev-parse", "main")
+	})
 	p.run().Want(t, 0)
 
 	// Findings outside the diff go to the summary alone.
