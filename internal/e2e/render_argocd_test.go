@@ -148,11 +148,11 @@ func (a *realArgoCD) compareSources(t *testing.T) {
 	for marked, dir := range dirs {
 		name, isRefused := strings.CutSuffix(marked, "!")
 		t.Run(name, func(t *testing.T) {
-			var status jsonObject
 			awaitArgoCD(t, "looked at it", func() bool {
-				status = manifest.Get[jsonObject](a.ask(t, "GET", "applications/"+name, nil), "status")
-				return manifest.Get[string](status, "sync", "status") != ""
+				return manifest.Get[string](a.ask(t, "GET", "applications/"+name, nil), "status", "sync", "status") != ""
 			})
+			// The first look may be at a spec that the controller has yet to normalise. This call waits for another.
+			status := manifest.Get[jsonObject](a.ask(t, "GET", "applications/"+name+"?refresh=hard", nil), "status")
 			if conditions := jsonText(status["conditions"]); strings.Contains(conditions, `Error"`) != isRefused {
 				t.Fatalf("Argo CD's conditions are %s", conditions)
 			}
