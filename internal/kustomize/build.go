@@ -34,6 +34,7 @@ type Output struct {
 func Build(target recipe.Kustomize, env helm.Env) (Output, error) {
 	aside := new(schemaStore)
 	output, err := build(target, env, aside)
+	// The first build skims a chart's schemas too, so only the second can give a fault in one its line.
 	hasOwnChart := slices.ContainsFunc(output.Charts, func(chart helm.Output) bool { return len(chart.Templates) > 0 })
 	if len(aside.schemas) == 0 && (err == nil || !hasOwnChart) {
 		return output, err

@@ -19,6 +19,7 @@ func MayHold(text []byte, word string) bool {
 	}
 	for _, rest, found := bytes.Cut(text, []byte(before)); found; _, rest, found = bytes.Cut(rest, []byte(before)) {
 		follows := func(more string) bool { return bytes.HasPrefix(rest, []byte(more)) }
+		// Service is not ServiceAccount, and a CRD's group is not the start of an apiVersion.
 		goesOn := len(rest) > 0 && (unicode.IsLetter(rune(rest[0])) && rest[0] < utf8.RuneSelf || follows("/v"))
 		// JSON may escape a slash, and the path of a JSON patch must.
 		if !hasSlash && !goesOn || hasSlash && (follows("/"+after) || follows(`\/`+after) || follows("~1"+after)) {

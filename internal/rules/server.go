@@ -84,7 +84,8 @@ func hidesCRDs(output *render.Output, group string) *manifest.Problem {
 	return nil
 }
 
-// editsOnlyMetadata reports whether a change leaves all that a CRD could judge as it was, and as it was deployed. Of metadata it sees only the name.
+// editsOnlyMetadata reports whether a change alters nothing that a CRD could judge, nor how the
+// object is deployed. Of an object's metadata, a CRD sees only its name.
 func editsOnlyMetadata(s *Subject) bool {
 	judged := func(o *deploy.Object) map[string]any {
 		fields := maps.Clone(o.Object)
