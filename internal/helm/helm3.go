@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"text/template"
+	"text/template/parse"
+	"unicode"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -42,13 +43,14 @@ func checkFunctions(c *chart.Chart) error {
 		if !mentionsNewFunction(file.Data) || c.Metadata.Type == "library" && !strings.HasPrefix(path.Base(file.Name), "_") {
 			continue
 		}
-		defined := template.FuncMap{}
-		for _, word := range regexp.MustCompile(`[A-Za-z_]\w*`).FindAllString(string(file.Data), -1) {
-			if !slices.Contains(newFunctions, word) {
-				defined[word] = fmt.Sprint
-			}
+		text, defined := string(file.Data), map[string]any{}
+		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+			defined[word] = true
 		}
-		_, err := template.New(path.Join(c.ChartFullPath(), file.Name)).Funcs(defined).Parse(string(file.Data))
+		for _, name := range newFunctions {
+			delete(defined, name)
+		}
+		_, err := parse.Parse(path.Join(c.ChartFullPath(), file.Name), text, "", "", defined)
 		if place, cause, found := strings.Cut(strings.TrimPrefix(fmt.Sprint(err), "template: "), ": function "); found {
 			return fmt.Errorf("parse error at (%s): function %s", place, cause)
 		}
