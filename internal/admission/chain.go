@@ -45,6 +45,13 @@ func (c *Chain) IsEmpty() bool {
 	return len(c.Ranges)+len(c.Quotas)+len(c.Bindings)+len(c.Namespace.Level) == 0
 }
 
+// Concerns reports whether the chain could have a say on a resource. It spares the decoding of the others.
+func (c *Chain) Concerns(r *manifest.Resource) bool {
+	_, isWorkload := r.PodTemplate()
+	return isWorkload || len(c.Ranges)+len(c.Quotas) > 0 ||
+		slices.ContainsFunc(c.Bindings, func(binding Binding) bool { return binding.program.criteria.hasGroup(r.Group()) })
+}
+
 // Subject is an object on its way to the server.
 type Subject struct {
 	*deploy.Object

@@ -37,6 +37,12 @@ func (c *criteria) GetParsedNamespaceSelector() (labels.Selector, error) { retur
 func (c *criteria) GetParsedObjectSelector() (labels.Selector, error)    { return c.objects, nil }
 func (c *criteria) GetMatchResources() v1.MatchResources                 { return c.resources }
 
+func (c *criteria) hasGroup(group string) bool {
+	return len(c.resources.ResourceRules) == 0 || slices.ContainsFunc(c.resources.ResourceRules, func(rule v1.NamedRuleWithOperations) bool {
+		return slices.Contains(rule.APIGroups, group) || slices.Contains(rule.APIGroups, "*")
+	})
+}
+
 // match is how far criteria apply to a request. A later one is surer.
 type match uint8
 

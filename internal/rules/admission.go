@@ -118,7 +118,8 @@ type request struct {
 
 func admit(s *Subject) []manifest.Problem {
 	r := &request{Subject: s, admission: admissionOf(s.Model, s.Object, s.ClusterScoped)}
-	if r.admission != nil {
+	concerns := func(chain *admission.Chain) bool { return chain.Concerns(s.Resource) }
+	if a := r.admission; a != nil && (slices.ContainsFunc(a.Certain, concerns) || slices.ContainsFunc(a.Possible, concerns)) {
 		r.sent = s.Model.Sent(s.Object)
 	}
 	if r.sent == nil {

@@ -16,7 +16,7 @@ func (k *Kind) Stored(ctx context.Context, object map[string]any, namespace stri
 	if _, refusals = k.prepare(ctx, internal); refusals != nil {
 		return nil
 	}
-	versioned, err := k.scheme.ConvertToVersion(internal, k.gvk.GroupVersion())
+	versioned, err := k.scheme.UnsafeConvertToVersion(internal, k.gvk.GroupVersion())
 	if err != nil {
 		return nil
 	}
