@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/kubevet/kubevet/internal/change"
 	"github.com/kubevet/kubevet/internal/config"
@@ -105,23 +106,25 @@ func (c *Checker) Files() []string {
 // An error means that there is no verdict at all.
 func (c *Checker) Check(ctx context.Context, base *git.Base) (*finding.Report, error) {
 	report := &finding.Report{Findings: []finding.Finding{}}
-	var before, after []*result
+	var past *revision
 	var delta *change.Change
 	if base != nil {
-		past, compared, err := c.compare(ctx, base)
-		if err != nil {
+		var err error
+		if past, delta, err = c.compare(ctx, base); err != nil {
 			report.Notes = append(report.Notes, "Everything was checked, as the base cannot be: "+err.Error())
-		} else {
-			delta, before = compared, past.judge(compared, nil, nil)
-			report.Base, report.Loosened = base.Commit, config.Loosened(past.settings.Settings, c.head.settings.Settings)
-			report.Summary.Unaffected = c.head.countUnaffected(delta)
 		}
 	}
-	absent := c.input.Absent
+	var before []*result
+	var judging sync.WaitGroup
+	absent, checked := c.input.Absent, c.head.focus(delta)
 	if delta != nil {
-		absent = base.Uncompared
+		report.Base, report.Loosened = base.Commit, config.Loosened(past.settings.Settings, c.head.settings.Settings)
+		absent, report.Summary.Unaffected = base.Uncompared, c.head.countUnaffected(delta)
+		reached := past.focus(delta)
+		judging.Go(func() { before = past.judge(reached, delta, nil, nil) })
 	}
-	after = c.head.judge(delta, absent, c.input.Progress)
+	after := c.head.judge(checked, delta, absent, c.input.Progress)
+	judging.Wait()
 	if err := errors.Join(ctx.Err(), c.head.schemas.Catalog.Wait()); err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"path"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -56,25 +55,26 @@ type judge struct {
 	trials *trials
 }
 
-// judge checks the selected deployments or, given a change, those that it reaches. The last result is that of the tree as a whole.
-func (r *revision) judge(delta *change.Change, absent []git.Absent, progress func(string, int, int)) []*result {
-	model := r.model()
-	j := &judge{model: model, delta: delta, isPlain: r.settings.Plain, tracer: tracerOf(model), readers: indexReaders(model)}
-	j.baseTracer = sync.OnceValue(func() *trace.Tracer { return tracerOf(delta.Base) })
-	deployments := model.Snapshot.Selected
+// focus returns the selected deployments or, given a change, those that it reaches. Call it before any revision is judged.
+func (r *revision) focus(delta *change.Change) []*deploy.Deployment {
+	deployments := r.model().Snapshot.Selected
 	if delta != nil {
 		deployments = delta.Reached(deployments)
 	}
+	r.model().Focus(deployments)
+	return deployments
+}
+
+// judge checks the deployments in focus. The last result is that of the tree as a whole.
+func (r *revision) judge(deployments []*deploy.Deployment, delta *change.Change, absent []git.Absent, progress func(string, int, int)) []*result {
+	model := r.model()
+	j := &judge{model: model, delta: delta, isPlain: r.settings.Plain, tracer: tracerOf(model), readers: indexReaders(model)}
+	j.baseTracer = sync.OnceValue(func() *trace.Tracer { return tracerOf(delta.Base) })
 	if delta != nil && model == delta.Head {
 		j.tracer.CompareWith(delta.Base.Renderer.Index, delta.Files)
 	}
-	model.Focus(deployments)
-	width := runtime.GOMAXPROCS(0)
-	if slices.ContainsFunc(deployments, (*deploy.Deployment).IsBuilt) {
-		width = r.renderer.Width()
-	}
 	var done atomic.Int64
-	results := parallel.MapN(width, deployments, func(d *deploy.Deployment) *result {
+	results := parallel.MapN(r.renderer.Width(), deployments, func(d *deploy.Deployment) *result {
 		one := j.deployment(d)
 		if r.findComments(one); d.IsLoose() {
 			r.index.Tree.Release(d.Path)
@@ -119,7 +119,7 @@ func (j *judge) deployment(d *deploy.Deployment) *result {
 	if keep {
 		output = j.model.Output(d)
 	} else {
-		output = j.model.Renderer.Read(d.Recipe.Files...)
+		output = j.model.Renderer.Read(d)
 	}
 	all := &result{deployment: d, hasFailed: output.Failed}
 	j.addBuild(all, output)

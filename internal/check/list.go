@@ -41,7 +41,7 @@ func (c *Checker) Targets(ctx context.Context) (Listing, error) {
 		}
 	}
 	isEmpty := parallel.Map(snapshot.Selected, func(d *deploy.Deployment) bool {
-		return d.IsLoose() && !slices.ContainsFunc(c.head.renderer.Read(d.Recipe.Files...).Batches(false), func(load func() render.Batch) bool {
+		return d.IsLoose() && !slices.ContainsFunc(c.head.renderer.Read(d).Batches(false), func(load func() render.Batch) bool {
 			batch := load()
 			return len(batch.Items)+len(batch.Problems) > 0
 		})

@@ -9,6 +9,7 @@ package manifest
 import (
 	"strings"
 	"sync"
+	"weak"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -18,6 +19,8 @@ type Resource struct {
 	APIVersion, Kind, Namespace, Name string
 	// Object must not be changed: targets share identical resources.
 	Object map[string]any
+
+	annotations map[string]any
 	// node is nil when the resource was not read from YAML text, or reread can give it.
 	node   *yaml.Node
 	reread func() *Resource
@@ -42,6 +45,8 @@ func NewResource(object map[string]any) *Resource {
 		Namespace:  Get[string](object, "metadata", "namespace"),
 		Name:       Get[string](object, "metadata", "name"),
 		Object:     object,
+
+		annotations: Get[map[string]any](object, "metadata", "annotations"),
 	}
 }
 
@@ -57,9 +62,7 @@ func (r *Resource) Group() string {
 func (r *Resource) Is(group, kind string) bool { return r.Kind == kind && r.Group() == group }
 
 // Annotation returns one annotation, or "".
-func (r *Resource) Annotation(key string) string {
-	return Get[string](r.Object, "metadata", "annotations", key)
-}
+func (r *Resource) Annotation(key string) string { return Get[string](r.annotations[key]) }
 
 // PodTemplate returns where a workload holds its pod's metadata and spec.
 func (r *Resource) PodTemplate() (path Path, isWorkload bool) {
@@ -87,11 +90,25 @@ func (r *Resource) Node() *yaml.Node {
 // DropNodes frees the syntax trees of resources that are to be kept, and are not shared yet. Those
 // are three quarters of their memory, and only a finding needs them. reread must parse the same items anew.
 func DropNodes(items []Item, reread func() []Item) {
-	again := sync.OnceValue(reread)
+	var mu sync.Mutex
+	var last weak.Pointer[[]Item] // it serves the findings that come together, and is then collected
+	again := func() []Item {
+		mu.Lock()
+		defer mu.Unlock()
+		parsed := last.Value()
+		if parsed == nil {
+			parsed = new(reread())
+			last = weak.Make(parsed)
+		}
+		return *parsed
+	}
 	for i, item := range items {
 		item.node, item.reread = nil, func() *Resource { return again()[i].Resource }
 	}
 }
+
+// HasDroppedNodes reports whether DropNodes was called on the resource, so that to locate a field takes a new parse.
+func (r *Resource) HasDroppedNodes() bool { return r.reread != nil }
 
 // Position is a line and a column, both counted from 1.
 type Position struct{ Line, Column int }

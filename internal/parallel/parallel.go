@@ -45,6 +45,13 @@ type slot[V any] struct {
 	value V
 }
 
+// Has reports whether anyone has asked for key.
+func (m *Memo[K, V]) Has(key K) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.slots[key] != nil
+}
+
 // Get returns the value for key, calling compute if it is the first to ask.
 func (m *Memo[K, V]) Get(key K, compute func() V) V {
 	m.mu.Lock()

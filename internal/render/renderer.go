@@ -82,10 +82,13 @@ func (r *Renderer) File(name string) *Output {
 	return &Output{documents: r.files.Get(file, func() []*document { return file.read(r.Index) })}
 }
 
-// Read reads plain manifests without remembering them.
-func (r *Renderer) Read(names ...string) *Output {
+// Read reads a loose deployment without remembering it, unless a lookup already has.
+func (r *Renderer) Read(d *deploy.Deployment) *Output {
+	if r.outputs.Has(d) || d.IsStream() {
+		return r.Render(d)
+	}
 	output := new(Output)
-	for _, name := range names {
+	for _, name := range d.Recipe.Files {
 		output.documents = append(output.documents, plainFile{name: name}.read(r.Index)...)
 	}
 	return output
