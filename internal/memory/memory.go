@@ -29,9 +29,10 @@ func init() {
 }
 
 // heapLimit is the size at which the heap is next collected. A check makes much garbage and keeps little, so it gets much
-// room. That of a very large heap still grows with it, or the collector's share of the time would.
-func heapLimit(live int64) int64 {
-	return max(smallHeap, min(4*live, largeHeap), min(live*5/2-largeHeap*2/3, live+mostRoom), live*3/2)
+// room, and more as a long run repays the first touch of each page. That of a very large heap still grows
+// with it, or the collector's share of the time would.
+func heapLimit(live, allocated int64) int64 {
+	return max(smallHeap, min(max(4*live, allocated/4), largeHeap), min(live*5/2-largeHeap*2/3, live+mostRoom), live*3/2)
 }
 
 // collectInBursts lets garbage pile up, and then has every processor collect it at once. Left to itself
@@ -48,7 +49,7 @@ func collectInBursts() {
 		case cycles != cyclesBefore:
 			debug.SetGCPercent(off)
 			allocatedBefore, cyclesBefore, isCollecting = allocated, cycles, false
-		case !isCollecting && int64(live+allocated-allocatedBefore) > heapLimit(int64(live)):
+		case !isCollecting && int64(live+allocated-allocatedBefore) > heapLimit(int64(live), int64(allocated)):
 			debug.SetGCPercent(hurried)
 			isCollecting = true
 		}
