@@ -2,75 +2,39 @@ package helm
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubevet/kubevet/internal/recent"
 )
 
-const (
-	// cachedBytes bounds a Cache, which starts afresh when it is full.
-	cachedBytes = 16 << 20
-	// bytesPerChar is about what values take in memory for each character of their JSON.
-	bytesPerChar = 8
-)
+// Unpacking and parsing values are a third of the work on a chart with many releases.
 
-// Cache keeps unpacked archives and parsed values from one render to the next, which is a third
-// of the work on a chart with many releases. A nil Cache keeps nothing. It is not safe for concurrent use.
-type Cache struct {
-	entries map[[sha256.Size]byte]cached
-	size    int
-}
-
-type cached struct {
-	files  []*archive.BufferedFile
-	values map[string]any
-}
-
-func (c *Cache) recall(data []byte) cached {
-	if c == nil {
-		return cached{}
-	}
-	return c.entries[sha256.Sum256(data)]
-}
-
-func (c *Cache) keep(data []byte, entry cached, size int) {
-	if c == nil || size > cachedBytes {
-		return
-	}
-	if c.size += size; c.entries == nil || c.size > cachedBytes {
-		c.entries, c.size = map[[sha256.Size]byte]cached{}, size
-	}
-	c.entries[sha256.Sum256(data)] = entry
-}
+// bytesPerChar is about what values take in memory for each character of their JSON.
+const bytesPerChar = 8
 
 // unpack returns files that the caller must not change.
-func (c *Cache) unpack(data []byte) ([]*archive.BufferedFile, error) {
-	if files := c.recall(data).files; files != nil {
-		return files, nil
-	}
-	files, err := archive.LoadArchiveFiles(bytes.NewReader(data))
-	if err == nil {
-		size := 0
+func (e Env) unpack(data []byte) ([]*archive.BufferedFile, error) {
+	return recent.Get(e.Cache, data, func() (files []*archive.BufferedFile, size int, err error) {
+		files, err = archive.LoadArchiveFiles(bytes.NewReader(data))
 		for _, file := range files {
 			size += len(file.Data) + fileOverhead
 		}
-		c.keep(data, cached{files: files}, size)
-	}
-	return files, err
+		return files, size, err
+	})
 }
 
-// parseValues returns a copy, as Helm and templates write to values.
-func (c *Cache) parseValues(name string, data []byte) (map[string]any, error) {
-	values := c.recall(data).values
-	if values == nil {
-		var err error
-		if values, err = parseValues(name, data); err != nil {
-			return nil, err
-		}
+// copyOfValues parses a values file. Helm and templates write to what it returns.
+func (e Env) copyOfValues(name string, data []byte) (map[string]any, error) {
+	values, err := recent.Get(e.Cache, data, func() (map[string]any, int, error) {
+		values, err := parseValues(name, data)
 		text, _ := json.Marshal(values) // aliases can make it far larger than data
-		c.keep(data, cached{values: values}, bytesPerChar*len(text))
+		return values, bytesPerChar * len(text), err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return runtime.DeepCopyJSON(values), nil
 }

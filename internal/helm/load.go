@@ -45,7 +45,7 @@ func DefaultValues(helm recipe.Helm, env Env) ([]byte, error) {
 	if err != nil {
 		return nil, unreadable("", err)
 	}
-	_, err = r.Cache.parseValues(within(helm.Dir, valuesFile), data)
+	_, err = r.copyOfValues(within(helm.Dir, valuesFile), data)
 	return data, err
 }
 
@@ -119,7 +119,7 @@ func (r *renderer) count(where string, data []byte) error {
 
 // readArchive unpacks a .tgz, which is the file called name if it is in the repository.
 func (r *renderer) readArchive(name string, data []byte) ([]*archive.BufferedFile, error) {
-	files, err := r.Cache.unpack(data)
+	files, err := r.unpack(data)
 	if err != nil {
 		return nil, broken(name, "the chart archive cannot be unpacked: %v", err)
 	}
@@ -209,7 +209,7 @@ func (r *renderer) assemble(files []*archive.BufferedFile, home string) (*chart.
 			sub, inSub, _ := strings.Cut(rest, "/")
 			subcharts[sub] = append(subcharts[sub], &archive.BufferedFile{Name: inSub, Data: file.Data})
 		} else if file.Name == valuesFile {
-			defaults, err = r.Cache.parseValues(within(home, file.Name), file.Data)
+			defaults, err = r.copyOfValues(within(home, file.Name), file.Data)
 		} else {
 			own, err = append(own, file), checkText(within(home, file.Name), file)
 		}

@@ -21,6 +21,7 @@ import (
 	"helm.sh/helm/v4/pkg/engine"
 
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/recent"
 	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/remote"
 	"github.com/kubevet/kubevet/internal/repo"
@@ -38,7 +39,7 @@ type Env struct {
 	ClockShift time.Duration
 	// Values lie under the recipe's.
 	Values map[string]any
-	Cache  *Cache
+	Cache  *recent.Cache
 	// SkimsSchemas says that a syntax error in a CRD's schema need not be given a line, as the caller would render again for that.
 	SkimsSchemas bool
 }

@@ -102,7 +102,7 @@ func (r *renderer) mergeLayers(sources []recipe.Values, chartFiles []*archive.Bu
 		if err != nil {
 			return nil, unreadable("", err)
 		}
-		values, err := r.Cache.parseValues(source.File, data)
+		values, err := r.copyOfValues(source.File, data)
 		if err != nil {
 			return nil, err
 		}

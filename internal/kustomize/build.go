@@ -32,11 +32,11 @@ type Output struct {
 // LoadRestrictionsNone` does, but reads only env's tree and downloads.
 // Its errors are of type *manifest.Problem.
 func Build(target recipe.Kustomize, env helm.Env) (Output, error) {
-	aside := new(schemaStore)
+	aside := schemaStore{}
 	output, err := build(target, env, aside)
 	// The first build skims a chart's schemas too, so only the second can give a fault in one its line.
 	hasOwnChart := slices.ContainsFunc(output.Charts, func(chart helm.Output) bool { return len(chart.Templates) > 0 })
-	if len(aside.schemas) == 0 && (err == nil || !hasOwnChart) {
+	if len(aside) == 0 && (err == nil || !hasOwnChart) {
 		return output, err
 	}
 	isWhole := err == nil && !output.usedOwnSchema
@@ -50,7 +50,7 @@ func Build(target recipe.Kustomize, env helm.Env) (Output, error) {
 }
 
 // build sets the schemas of CRDs aside, if it is given a place for them.
-func build(target recipe.Kustomize, env helm.Env, aside *schemaStore) (Output, error) {
+func build(target recipe.Kustomize, env helm.Env, aside schemaStore) (Output, error) {
 	env.SkimsSchemas = aside != nil
 	view := &files{
 		FileSystem: filesys.MakeFsInMemory(),

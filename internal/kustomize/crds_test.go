@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kubevet/kubevet/internal/helm"
+	"github.com/kubevet/kubevet/internal/recent"
 	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/repo"
 )
@@ -32,6 +33,7 @@ func TestSettingSchemasAsideChangesNothing(t *testing.T) {
 		return fmt.Sprintf("replacements: [{source: {kind: %s, fieldPath: %s}, targets: [{select: {kind: %s}, fieldPaths: [%s], options: {create: true}}]}]", from, source, to, target)
 	}
 	const kind = "CustomResourceDefinition"
+	cache := new(recent.Cache)
 	for _, more := range []string{
 		"namespace: shop\nlabels: [{pairs: {a: b}}]",
 		patch("{op: add, path: /spec/scope, value: Cluster}"),
@@ -49,16 +51,16 @@ func TestSettingSchemasAsideChangesNothing(t *testing.T) {
 		"configurations: [vars.yaml]\nvars: [{name: COLOUR, objref: {apiVersion: v1, kind: ConfigMap, name: colour}, fieldref: {fieldPath: data.colour}}]",
 		"secretGenerator: [{name: copy, files: [crd.yaml]}]",
 	} {
-		env := helm.Env{Tree: repo.Open(t.TempDir()).With(repo.Edits{
+		env := helm.Env{Cache: cache, Tree: repo.Open(t.TempDir()).With(repo.Edits{
 			"kustomization.yaml": {Data: []byte("resources: [crd.yaml]\n" + more)},
 			"crd.yaml":           {Data: []byte(crd)},
 			"merge.yaml":         {Data: []byte(header + "spec: {conversion: {strategy: None}}")},
 			"versions.yaml":      {Data: []byte(header + "spec: {versions: [{name: v1, schema: {openAPIV3Schema: {type: object}}}]}")},
 			"vars.yaml":          {Data: []byte("varReference: [{kind: " + kind + ", path: spec/versions/schema/openAPIV3Schema/properties/on/enum}]")},
 		})}
-		target, aside := recipe.Kustomize{Dir: "."}, new(schemaStore)
-		if _, _ = build(target, env, aside); len(aside.schemas) != 1 {
-			t.Fatalf("%s: %d schemas were set aside", more, len(aside.schemas))
+		target, aside := recipe.Kustomize{Dir: "."}, schemaStore{}
+		if _, _ = build(target, env, aside); len(aside) != 1 {
+			t.Fatalf("%s: %d schemas were set aside", more, len(aside))
 		}
 		got, gotErr := Build(target, env)
 		want, wantErr := build(target, env, nil)

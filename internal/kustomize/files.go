@@ -43,7 +43,7 @@ type files struct {
 	mounts    []*mount
 	generated map[string][]byte
 	// aside may be nil. isResource holds the files that are about to be read as resources.
-	aside      *schemaStore
+	aside      schemaStore
 	isResource map[string]bool
 	// open is the chain of kustomizations being built.
 	open   []level
@@ -95,7 +95,7 @@ func (f *files) ReadFile(name string) ([]byte, error) {
 	data, err := f.read(name)
 	if f.isResource[name] && f.aside != nil {
 		delete(f.isResource, name)
-		data = f.aside.setAside(data)
+		data = f.aside.setAside(data, f.env.Cache)
 	}
 	return data, err
 }

@@ -9,7 +9,12 @@ import (
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/kubevet/kubevet/internal/recent"
 )
+
+// A decoded kustomization takes about this much memory: a fixed part, and one for each byte of its text.
+const decodedOverhead, decodedPerByte = 1 << 10, 8
 
 // level is a kustomization on the way from the top to the one being read.
 type level struct {
@@ -27,11 +32,18 @@ func (f *files) prepare(at *mount, dir string, data []byte) ([]byte, error) {
 	full := path.Join(at.dir, dir)
 	isTop := len(f.open) == 0
 	here := f.enter(at, dir)
-	k, err := decode(data)
+	cache := f.env.Cache
+	if isTop {
+		cache = nil // overrides write into its lists and maps
+	}
+	before, err := recent.Get(cache, data, func() (*types.Kustomization, int, error) {
+		k, err := decode(data)
+		return k, decodedOverhead + decodedPerByte*len(data), err
+	})
 	if err != nil {
 		return data, nil //nolint:nilerr // kustomize says what is wrong with it
 	}
-	before := *k
+	k := new(*before)
 	if isTop {
 		if err := override(k, f.recipe.Overrides); err != nil {
 			return nil, err
@@ -82,7 +94,7 @@ func (f *files) prepare(at *mount, dir string, data []byte) ([]byte, error) {
 	if err := cmp.Or(failures...); err != nil {
 		return nil, err
 	}
-	if isOverridden := isTop && hasOverrides(f.recipe.Overrides); !isOverridden && sameEntries(&before, k) {
+	if isOverridden := isTop && hasOverrides(f.recipe.Overrides); !isOverridden && sameEntries(before, k) {
 		return data, nil
 	}
 	if k.CheckEmpty() != nil {

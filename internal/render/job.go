@@ -16,6 +16,7 @@ import (
 	"github.com/kubevet/kubevet/internal/jsonnet"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
+	"github.com/kubevet/kubevet/internal/recent"
 	"github.com/kubevet/kubevet/internal/recipe"
 	"github.com/kubevet/kubevet/internal/remote"
 	"github.com/kubevet/kubevet/internal/repo"
@@ -59,7 +60,7 @@ type result struct {
 
 var errNotDownloaded = errors.New("not downloaded yet")
 
-func (j job) run(tree *repo.Tree, files func() []string, charts *helm.Cache) (done result) {
+func (j job) run(tree *repo.Tree, files func() []string, cache *recent.Cache) (done result) {
 	defer func() {
 		if recover() != nil { // what it says could quote a Secret
 			done = result{Problem: &manifest.Problem{Severity: finding.Error, Rule: finding.BuildFailed, Message: "the renderer crashes on this input"}}
@@ -70,7 +71,7 @@ func (j job) run(tree *repo.Tree, files func() []string, charts *helm.Cache) (do
 		err = j.expand(tree, files, &done)
 	} else {
 		reads := map[string]bool{}
-		err = j.build(tree.Recording(reads), charts, &done)
+		err = j.build(tree.Recording(reads), cache, &done)
 		done.Trail.Reads = slices.Collect(maps.Keys(reads))
 	}
 	if problem, isProblem := errors.AsType[*manifest.Problem](err); isProblem {
@@ -107,8 +108,8 @@ func (j job) expand(tree *repo.Tree, files func() []string, done *result) error 
 	return err
 }
 
-func (j job) build(tree *repo.Tree, charts *helm.Cache, done *result) error {
-	env := helm.Env{Tree: tree, Cache: charts, Cluster: j.Cluster, ClockShift: j.Recipe.ClockShift, Download: func(ref remote.Ref) (remote.Local, error) {
+func (j job) build(tree *repo.Tree, cache *recent.Cache, done *result) error {
+	env := helm.Env{Tree: tree, Cache: cache, Cluster: j.Cluster, ClockShift: j.Recipe.ClockShift, Download: func(ref remote.Ref) (remote.Local, error) {
 		local, isThere := j.Downloads[ref]
 		if !isThere {
 			done.Wanted = append(done.Wanted, ref)

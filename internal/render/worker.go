@@ -10,8 +10,8 @@ import (
 	"runtime/metrics"
 	"time"
 
-	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/inputs"
+	"github.com/kubevet/kubevet/internal/recent"
 	"github.com/kubevet/kubevet/internal/repo"
 )
 
@@ -56,7 +56,7 @@ func serve(jobs <-chan job, out io.Writer) error {
 	encoder := gob.NewEncoder(buffered)
 	var disk *repo.Tree
 	var index *inputs.Index
-	charts := new(helm.Cache)
+	cache := new(recent.Cache)
 	for {
 		next := <-jobs
 		if next.View != nil {
@@ -65,7 +65,7 @@ func serve(jobs <-chan job, out io.Writer) error {
 			}
 			index = inputs.NewIndex(disk.With(next.View.Edits), nil, nil)
 		}
-		if err := errors.Join(encoder.Encode(next.run(index.Tree, index.Files, charts)), buffered.Flush()); err != nil {
+		if err := errors.Join(encoder.Encode(next.run(index.Tree, index.Files, cache)), buffered.Flush()); err != nil {
 			return err
 		}
 	}
