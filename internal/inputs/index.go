@@ -31,6 +31,7 @@ type Index struct {
 	kustomizations parallel.Memo[string, *Kustomization]
 	inputs         parallel.Memo[*deploy.Deployment, Inputs]
 	words          parallel.Memo[string, FileSet]
+	searches       parallel.Memo[wordIn, bool]
 	artifacts      parallel.Memo[string, *Artifact]
 	ignoreFiles    parallel.Memo[string, map[string]string]
 	// origin, if set, is the index of a tree that differs only in the files of changed.

@@ -10,6 +10,8 @@ import (
 	"github.com/kubevet/kubevet/internal/parallel"
 )
 
+type wordIn struct{ word, file string }
+
 // MayHold reports whether a deployment's resources could hold all the words. It says no only
 // where every word of the output is copied from a file at hand, and no file has one of these.
 // The first word is searched for in the whole tree at once, so it should be one that many callers share.
@@ -25,7 +27,11 @@ func (x *Index) MayHold(d *deploy.Deployment, words ...string) bool {
 					return x.Mentioning(word).Has(input.Name)
 				}
 			}
-			return manifest.MayHold(x.Text(input.Name), word)
+			search := func() bool { return manifest.MayHold(x.Text(input.Name), word) }
+			if !d.IsBuilt() { // no other deployment is likely to read the file
+				return search()
+			}
+			return x.searches.Get(wordIn{word, input.Name}, search)
 		}
 		isMade := d.IsBuilt() && (word == "ConfigMap" || word == "Secret" || d.Origin != nil && strings.Contains(d.Recipe.Key(), word))
 		if word != d.Namespace && !isMade && !slices.ContainsFunc(in.Files, has) {
