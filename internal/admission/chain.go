@@ -12,6 +12,7 @@ import (
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
+	"github.com/kubevet/kubevet/internal/schema"
 	"github.com/kubevet/kubevet/internal/validate"
 )
 
@@ -48,8 +49,12 @@ func (c *Chain) IsEmpty() bool {
 // Concerns reports whether the chain could have a say on a resource. It spares the decoding of the others.
 func (c *Chain) Concerns(r *manifest.Resource) bool {
 	_, isWorkload := r.PodTemplate()
+	plural := "" // only its CRD tells that of a custom kind
+	if !schema.KindOf(r.APIVersion, r.Kind).CanBeCustom() {
+		plural = Plural(r.Kind)
+	}
 	return isWorkload || len(c.Ranges)+len(c.Quotas) > 0 ||
-		slices.ContainsFunc(c.Bindings, func(binding Binding) bool { return binding.program.criteria.hasGroup(r.Group()) })
+		slices.ContainsFunc(c.Bindings, func(binding Binding) bool { return binding.program.criteria.mayMatch(r.Group(), plural) })
 }
 
 // Subject is an object on its way to the server.

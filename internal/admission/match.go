@@ -2,6 +2,7 @@ package admission
 
 import (
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -37,9 +38,14 @@ func (c *criteria) GetParsedNamespaceSelector() (labels.Selector, error) { retur
 func (c *criteria) GetParsedObjectSelector() (labels.Selector, error)    { return c.objects, nil }
 func (c *criteria) GetMatchResources() v1.MatchResources                 { return c.resources }
 
-func (c *criteria) hasGroup(group string) bool {
+// mayMatch rules out most resources, at far less cost than the server's matcher. An empty plural stands for any.
+func (c *criteria) mayMatch(group, plural string) bool {
+	names := func(resource string) bool {
+		name, _, _ := strings.Cut(resource, "/")
+		return plural == "" || name == plural || name == "*"
+	}
 	return len(c.resources.ResourceRules) == 0 || slices.ContainsFunc(c.resources.ResourceRules, func(rule v1.NamedRuleWithOperations) bool {
-		return slices.Contains(rule.APIGroups, group) || slices.Contains(rule.APIGroups, "*")
+		return (slices.Contains(rule.APIGroups, group) || slices.Contains(rule.APIGroups, "*")) && slices.ContainsFunc(rule.Resources, names)
 	})
 }
 
@@ -56,6 +62,9 @@ const (
 )
 
 func (c *criteria) match(r *request, namespace Namespace) match {
+	if !c.mayMatch(r.kind().Group, r.plural) {
+		return noMatch
+	}
 	asked, best := *c, fullMatch
 	if metadataOf(r.object).GetNamespace() != "" && !namespace.IsDefined {
 		requirements, _ := c.namespaces.Requirements()

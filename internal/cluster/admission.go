@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	policyv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
@@ -51,7 +52,8 @@ type admissions struct {
 	engines               parallel.Memo[admissionKey, []*admission.Engine]
 	firstEngine           parallel.Memo[admissionKey, *admission.Engine]
 	creators              parallel.Memo[deploy.Cluster, map[string][]*deploy.Deployment]
-	programs              parallel.Memo[string, *admission.Program]
+	programs              parallel.Memo[*policyv1.ValidatingAdmissionPolicy, *admission.Program]
+	programsBySpec        parallel.Memo[string, *admission.Program]
 	stored                parallel.Memo[storedKey, runtime.Object]
 }
 

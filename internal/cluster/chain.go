@@ -65,7 +65,7 @@ func (m *Model) newChain(a *Admission, d *deploy.Deployment, key admissionKey, o
 				continue
 			}
 			if policy, isValid := installed[*policyv1.ValidatingAdmissionPolicy](m, policies[binding.Stored.Spec.PolicyName]); isValid {
-				chain.Bindings = append(chain.Bindings, admission.NewBinding(binding, policy.Object, m.program(policy), params))
+				chain.Bindings = append(chain.Bindings, admission.NewBinding(binding, policy.Object, m.program(policy.Stored), params))
 			}
 		}
 	}
@@ -73,9 +73,12 @@ func (m *Model) newChain(a *Admission, d *deploy.Deployment, key admissionKey, o
 	return chain
 }
 
-func (m *Model) program(policy admission.Installed[*policyv1.ValidatingAdmissionPolicy]) *admission.Program {
-	text, _ := json.Marshal(policy.Stored.Spec) // it was decoded from JSON
-	return m.admissions.programs.Get(string(text), func() *admission.Program { return admission.NewProgram(policy.Stored.Spec) })
+// program is shared by all policies with the same spec.
+func (m *Model) program(policy *policyv1.ValidatingAdmissionPolicy) *admission.Program {
+	return m.admissions.programs.Get(policy, func() *admission.Program {
+		text, _ := json.Marshal(policy.Spec) // it was decoded from JSON
+		return m.admissions.programsBySpec.Get(string(text), func() *admission.Program { return admission.NewProgram(policy.Spec) })
+	})
 }
 
 // params finds a binding's parameters, no further from d than it must.
