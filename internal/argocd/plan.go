@@ -20,6 +20,11 @@ import (
 // Group is the API group of Argo CD's kinds.
 const Group = "argoproj.io"
 
+// Deploys reports whether a resource is an Application or an ApplicationSet.
+func Deploys(r *manifest.Resource) bool {
+	return r.Is(Group, "Application") || r.Is(Group, "ApplicationSet")
+}
+
 // planner gathers the plan of one resource.
 type planner struct {
 	repository Repository

@@ -29,8 +29,6 @@ func newFluxFollower(repository flux.Repository) fluxFollower {
 	return fluxFollower{repository, map[*deploy.Deployment][]*deploy.Object{}, map[*deploy.Object]int{}, map[string]*deploy.Deployment{}}
 }
 
-func isFluxDeployer(r *manifest.Resource) bool { return flux.IsKustomization(r) || flux.IsRelease(r) }
-
 // followFlux plans Flux's resources with what the live deployments hold, and reports whether any plan changed.
 // HelmReleases wait until all else has settled, so that no chart is downloaded for a plan that does not last.
 func (s *Snapshot) followFlux(f *follower, roots, live []*deploy.Deployment, hasSettled bool) (hasChanged bool) {

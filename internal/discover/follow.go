@@ -55,7 +55,7 @@ func (s *Snapshot) follow(renderer *render.Renderer, options Options, roots []*d
 			f.learn(object)
 		}
 		for _, link := range parallel.MapN(renderer.Width(), objects, f.plan) {
-			if o := link.Object; isFluxDeployer(o.Resource) {
+			if o := link.Object; flux.Deploys(o.Resource) {
 				f.flux.users[o.Deployment] = append(f.flux.users[o.Deployment], o)
 			}
 			if f.adopt(&link); len(link.Deployments)+len(link.Problems)+len(link.Generated)+len(link.Missing) > 0 {
@@ -82,7 +82,7 @@ func deployers(renderer *render.Renderer, d *deploy.Deployment) []*deploy.Object
 		{[]string{argocd.Group + "/v", "Application"}, func(r *manifest.Resource) bool { return r.Is(argocd.Group, "Application") }}, // the group alone is in many annotations
 		{[]string{argocd.Group + "/v", "ApplicationSet"}, func(r *manifest.Resource) bool { return r.Is(argocd.Group, "ApplicationSet") }},
 		{[]string{argocd.SecretTypeLabel}, func(r *manifest.Resource) bool { return r.Is("", "Secret") }},
-		{[]string{flux.GroupSuffix + "/"}, isFluxDeployer},
+		{[]string{flux.GroupSuffix + "/"}, flux.Deploys},
 	} {
 		if renderer.Index.MayHold(d, family.words...) {
 			for _, item := range renderer.Render(d).Items(family.words...) {
@@ -93,10 +93,6 @@ func deployers(renderer *render.Renderer, d *deploy.Deployment) []*deploy.Object
 		}
 	}
 	return objects
-}
-
-func isApplication(r *manifest.Resource) bool {
-	return r.Is(argocd.Group, "Application") || r.Is(argocd.Group, "ApplicationSet")
 }
 
 func (f *follower) learn(object *deploy.Object) {
@@ -169,5 +165,5 @@ func isRecursive(d *deploy.Deployment) bool {
 
 // Steers reports whether a resource can have a say in what is deployed: Secrets name clusters, and both they and ConfigMaps hold values.
 func Steers(r *manifest.Resource) bool {
-	return isApplication(r) || strings.HasSuffix(r.Group(), flux.GroupSuffix) || r.Is("", "Secret") || r.Is("", "ConfigMap")
+	return argocd.Deploys(r) || strings.HasSuffix(r.Group(), flux.GroupSuffix) || r.Is("", "Secret") || r.Is("", "ConfigMap")
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/flux"
 	"github.com/kubevet/kubevet/internal/inputs"
@@ -62,7 +63,7 @@ func isPatch(text []byte) bool {
 	return bytes.Contains(text, []byte("$patch")) && slices.ContainsFunc(manifest.Parse(text), func(document manifest.Document) bool {
 		return slices.ContainsFunc(document.Resources(), func(r *manifest.Resource) bool {
 			// What deploys others may carry patches for them.
-			return r.Object["$patch"] != nil || !isApplication(r) && !strings.HasSuffix(r.Group(), flux.GroupSuffix) && hasDirective(r.Object)
+			return r.Object["$patch"] != nil || !argocd.Deploys(r) && !strings.HasSuffix(r.Group(), flux.GroupSuffix) && hasDirective(r.Object)
 		})
 	})
 }

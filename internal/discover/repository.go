@@ -23,7 +23,7 @@ func (s *Snapshot) newFollower(renderer *render.Renderer, options Options, objec
 	}
 	paths, spelling := map[string]map[string]bool{}, map[string]string{}
 	for _, object := range objects {
-		if !isApplication(object.Resource) {
+		if !argocd.Deploys(object.Resource) {
 			continue
 		}
 		for _, source := range argocd.Sources(object.Resource) {

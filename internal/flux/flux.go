@@ -53,6 +53,9 @@ func IsKustomization(r *manifest.Resource) bool { return r.Is(kustomizeGroup, "K
 // IsRelease reports whether a resource is a HelmRelease.
 func IsRelease(r *manifest.Resource) bool { return r.Is(helmGroup, "HelmRelease") }
 
+// Deploys reports whether a resource is a Kustomization or a HelmRelease.
+func Deploys(r *manifest.Resource) bool { return IsKustomization(r) || IsRelease(r) }
+
 // planner gathers one plan.
 type planner struct {
 	Repository

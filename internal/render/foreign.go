@@ -123,6 +123,5 @@ func broughtHome(problem manifest.Problem) manifest.Problem {
 }
 
 func deploysOthers(item manifest.Item) bool {
-	return item.Is(argocd.Group, "Application") || item.Is(argocd.Group, "ApplicationSet") ||
-		flux.IsKustomization(item.Resource) || flux.IsRelease(item.Resource)
+	return argocd.Deploys(item.Resource) || flux.Deploys(item.Resource)
 }

@@ -18,7 +18,7 @@ import (
 // reconciled reports what Flux never gets to apply: a Kustomization or a HelmRelease that waits for ever, and an object without a namespace.
 var reconciled = family{
 	check: func(s *Subject) []manifest.Problem {
-		if !flux.IsKustomization(s.Resource) && !flux.IsRelease(s.Resource) {
+		if !flux.Deploys(s.Resource) {
 			return noTargetNamespace(s)
 		}
 		return slices.Concat(noTargetNamespace(s), missingDependencies(s), missingSources(s), dependencyCycle(s))
@@ -26,7 +26,7 @@ var reconciled = family{
 	dependents: func(before, after *deploy.Object) []cluster.Query {
 		either, comesOrGoes := cmp.Or(after, before), before == nil || after == nil || before.Name != after.Name
 		switch {
-		case flux.IsKustomization(either.Resource) || flux.IsRelease(either.Resource):
+		case flux.Deploys(either.Resource):
 			if comesOrGoes || !reflect.DeepEqual(flux.Dependencies(before), flux.Dependencies(after)) {
 				return []cluster.Query{{Group: either.Group(), Kind: either.Kind}}
 			}

@@ -55,7 +55,7 @@ func isNamespaced(s *Subject) bool {
 	if catalog := s.Model.Schemas().CatalogOf(s.Deployment.Cluster); catalog.IsBuiltInGroup(s.Group()) {
 		return slices.Contains(catalog.APIVersions(), s.APIVersion+"/"+s.Kind)
 	}
-	if s.Is(argocd.Group, "Application") || s.Is(argocd.Group, "ApplicationSet") || s.Is(argocd.Group, "AppProject") {
+	if argocd.Deploys(s.Resource) || s.Is(argocd.Group, "AppProject") {
 		return true
 	}
 	return slices.ContainsFunc(s.Model.Find(s.Deployment, cluster.Certain, cluster.Query{Group: "apiextensions.k8s.io", Kind: cluster.CRDKind}), func(crd *deploy.Object) bool {
