@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"path"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -112,6 +113,11 @@ func (r *revision) judgeTree(delta *change.Change, absent []git.Absent) *result 
 	return whole
 }
 
+// Many deployments are judged at once, as most of them wait. Parsing a large text only takes memory, so those take turns.
+const largeText = 256 << 10
+
+var largeTurns = make(chan struct{}, runtime.GOMAXPROCS(0))
+
 func (j *judge) deployment(d *deploy.Deployment) *result {
 	// Loose files may be too many to keep, and only a comparison needs them again.
 	keep := !d.IsLoose() || j.delta != nil
@@ -120,6 +126,10 @@ func (j *judge) deployment(d *deploy.Deployment) *result {
 		output = j.model.Output(d)
 	} else {
 		output = j.model.Renderer.Read(d)
+	}
+	if output.TextSize() > largeText {
+		largeTurns <- struct{}{}
+		defer func() { <-largeTurns }()
 	}
 	all := &result{deployment: d, hasFailed: output.Failed}
 	j.addBuild(all, output)

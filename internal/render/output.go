@@ -82,6 +82,14 @@ func Of(items []manifest.Item) *Output {
 	return output
 }
 
+// TextSize is the size of the text that is parsed for its batches.
+func (o *Output) TextSize() (size int) {
+	for _, one := range o.documents {
+		size += len(one.text)
+	}
+	return size
+}
+
 // Batches yields the resources in order. Unless they are kept, each call
 // parses them anew, so that a large repository is never in memory whole.
 func (o *Output) Batches(keep bool) []func() Batch { return batches(o.documents, keep) }
