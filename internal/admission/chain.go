@@ -8,11 +8,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
-	"github.com/kubevet/kubevet/internal/schema"
 	"github.com/kubevet/kubevet/internal/validate"
 )
 
@@ -46,15 +46,12 @@ func (c *Chain) IsEmpty() bool {
 	return len(c.Ranges)+len(c.Quotas)+len(c.Bindings)+len(c.Namespace.Level) == 0
 }
 
-// Concerns reports whether the chain could have a say on a resource. It spares the decoding of the others.
-func (c *Chain) Concerns(r *manifest.Resource) bool {
+// Concerns reports whether the chain could refuse a resource, whose kind has the given plural. The others need not be decoded.
+func (c *Chain) Concerns(r *manifest.Resource, plural string) bool {
 	_, isWorkload := r.PodTemplate()
-	plural := "" // only its CRD tells that of a custom kind
-	if !schema.KindOf(r.APIVersion, r.Kind).CanBeCustom() {
-		plural = Plural(r.Kind)
-	}
-	return isWorkload || len(c.Ranges)+len(c.Quotas) > 0 ||
-		slices.ContainsFunc(c.Bindings, func(binding Binding) bool { return binding.program.criteria.mayMatch(r.Group(), plural) })
+	return isWorkload || len(c.Ranges)+len(c.Quotas) > 0 || slices.ContainsFunc(c.Bindings, func(binding Binding) bool {
+		return binding.program.criteria.names(schema.GroupResource{Group: r.Group(), Resource: plural})
+	})
 }
 
 // Subject is an object on its way to the server.

@@ -2,7 +2,6 @@ package admission
 
 import (
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/matching"
+	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
 )
 
 // criteria are the resources that a policy, a binding or a webhook applies to, with the selectors parsed once.
@@ -38,14 +38,12 @@ func (c *criteria) GetParsedNamespaceSelector() (labels.Selector, error) { retur
 func (c *criteria) GetParsedObjectSelector() (labels.Selector, error)    { return c.objects, nil }
 func (c *criteria) GetMatchResources() v1.MatchResources                 { return c.resources }
 
-// mayMatch rules out most resources, at far less cost than the server's matcher. An empty plural stands for any.
-func (c *criteria) mayMatch(group, plural string) bool {
-	names := func(resource string) bool {
-		name, _, _ := strings.Cut(resource, "/")
-		return plural == "" || name == plural || name == "*"
-	}
+// names reports whether the criteria apply to a resource in any version, operation or scope.
+func (c *criteria) names(resource schema.GroupResource) bool {
+	asked := admission.NewAttributesRecord(nil, nil, schema.GroupVersionKind{}, "", "", resource.WithVersion(""), "", admission.Create, nil, false, nil)
 	return len(c.resources.ResourceRules) == 0 || slices.ContainsFunc(c.resources.ResourceRules, func(rule v1.NamedRuleWithOperations) bool {
-		return (slices.Contains(rule.APIGroups, group) || slices.Contains(rule.APIGroups, "*")) && slices.ContainsFunc(rule.Resources, names)
+		rule.APIVersions, rule.Operations, rule.Scope = []string{"*"}, []v1.OperationType{v1.OperationAll}, nil
+		return (&rules.Matcher{Rule: rule.RuleWithOperations, Attr: asked}).Matches()
 	})
 }
 
@@ -62,9 +60,6 @@ const (
 )
 
 func (c *criteria) match(r *request, namespace Namespace) match {
-	if !c.mayMatch(r.kind().Group, r.plural) {
-		return noMatch
-	}
 	asked, best := *c, fullMatch
 	if metadataOf(r.object).GetNamespace() != "" && !namespace.IsDefined {
 		requirements, _ := c.namespaces.Requirements()

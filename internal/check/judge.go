@@ -113,9 +113,9 @@ func (r *revision) judgeTree(delta *change.Change, absent []git.Absent) *result 
 	return whole
 }
 
-// Many deployments are judged at once, as most of them wait. Parsing a large text only takes memory, so those take turns.
 const largeText = 256 << 10
 
+// largeTurns admits one deployment with a large text for each processor. More would be no faster, and each takes much memory to parse.
 var largeTurns = make(chan struct{}, runtime.GOMAXPROCS(0))
 
 func (j *judge) deployment(d *deploy.Deployment) *result {

@@ -144,18 +144,29 @@ func (m *Model) IsAlternative(a *Admission, o *deploy.Object, refusal admission.
 	})
 }
 
-// Sent returns an object as its tool sends it and the server completes it, or nil if it cannot be decoded.
-func (m *Model) Sent(o *deploy.Object) *admission.Subject {
-	s := &admission.Subject{Object: o, Scope: m.Scope(o), Plural: admission.Plural(o.Kind)}
-	if s.Stored = m.Validator(o.Deployment).Stored(m.ctx, o.Resource, s.Scope); s.Stored == nil {
-		return nil
-	}
+// Concerns reports whether any of an admission's chains could refuse an object.
+func (m *Model) Concerns(a *Admission, o *deploy.Object) bool {
+	plural := m.plural(o)
+	return slices.ContainsFunc(slices.Concat(a.Certain, a.Possible), func(chain *admission.Chain) bool { return chain.Concerns(o.Resource, plural) })
+}
+
+func (m *Model) plural(o *deploy.Object) string {
+	plural := admission.Plural(o.Kind)
 	if m.IsCustom(o) && !m.schemas.CatalogOf(o.Deployment.Cluster).IsBuiltInGroup(o.Group()) {
 		for _, crd := range m.crdsNear(groupKey{scope: scope{cluster: o.Deployment.Cluster, reach: Possible}, group: o.Group()}) {
 			if crd.Group == o.Group() && crd.Kind == o.Kind {
-				s.Plural = cmp.Or(crd.Plural, s.Plural)
+				plural = cmp.Or(crd.Plural, plural)
 			}
 		}
+	}
+	return plural
+}
+
+// Sent returns an object as its tool sends it and the server completes it, or nil if it cannot be decoded.
+func (m *Model) Sent(o *deploy.Object) *admission.Subject {
+	s := &admission.Subject{Object: o, Scope: m.Scope(o), Plural: m.plural(o)}
+	if s.Stored = m.Validator(o.Deployment).Stored(m.ctx, o.Resource, s.Scope); s.Stored == nil {
+		return nil
 	}
 	// The tools mark what they own, so a policy never finds that map absent.
 	metadata, _ := meta.Accessor(s.Stored)

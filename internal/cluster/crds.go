@@ -7,7 +7,6 @@ import (
 	"github.com/kubevet/kubevet/internal/argocd"
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
-	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
 	"github.com/kubevet/kubevet/internal/schema"
@@ -19,7 +18,7 @@ func (m *Model) Schemas() *Schemas { return m.schemas }
 
 // crdsOf returns a deployment's CRDs. Those of its first render can be had without asking the cluster for any.
 func (m *Model) crdsOf(d *deploy.Deployment, fromFirstRender bool) []*schema.Definition {
-	if d.IsLoose() && inputs.IsYAML(d.Path) && !m.Renderer.Index.MayHold(d, CRDKind) {
+	if isLooseFile(d) && !m.Renderer.Index.MayHold(d, CRDKind) {
 		return nil // there may be too many to remember
 	}
 	return m.groups.Get(groupKey{scope: scope{own: d}, fromFirstRender: fromFirstRender}, func() (crds []*schema.Definition) {

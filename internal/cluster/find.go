@@ -161,7 +161,7 @@ func (m *Model) find(within scope, q Query) []*deploy.Object {
 	if within = within.at(q.Home); m.checksAll || within.own != nil || !m.canRuleOut(kind) { // no render can be spared, so one index serves all queries for the kind
 		words = kind.words()
 	}
-	if d := within.own; d != nil && d.IsLoose() && inputs.IsYAML(d.Path) && !m.couldHold(d, words[:min(1, len(words))]) {
+	if d := within.own; d != nil && isLooseFile(d) && !m.couldHold(d, words[:min(1, len(words))]) {
 		return nil // loose files may be too many for an index each
 	}
 	found := m.indexes.Get(indexKey{within, kind, strings.Join(words, "\n")}, func() *index {
@@ -197,6 +197,9 @@ func (m *Model) find(within scope, q Query) []*deploy.Object {
 	}
 	return matches
 }
+
+// isLooseFile is false of standard input and of a folder. Those are few, and too large to search for each lookup.
+func isLooseFile(d *deploy.Deployment) bool { return d.IsLoose() && inputs.IsYAML(d.Path) }
 
 // canRuleOut reports whether more words could rule out any of the deployments that may hold a kind.
 func (m *Model) canRuleOut(kind Query) bool {

@@ -21,7 +21,7 @@ const (
 	setAsideFrom = 4 << 10
 )
 
-// schemaStore keeps the schemas of CRDs out of a build, as JSON by its digest. kustomize copies
+// schemaStore holds the JSON of CRD schemas by digest, to keep them out of a build. kustomize copies
 // each map once for every map above it, which for these is most of its work.
 // It treats a CRD's versions as a whole, so whatever would reach into a schema
 // fails on the stand-in, and the build is then done again in full.

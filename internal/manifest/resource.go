@@ -20,6 +20,7 @@ type Resource struct {
 	// Object must not be changed: targets share identical resources.
 	Object map[string]any
 
+	// annotations is part of Object. Rules read it many times for each resource.
 	annotations map[string]any
 	// node is nil when the resource was not read from YAML text, or reread can give it.
 	node   *yaml.Node

@@ -28,11 +28,13 @@ func init() {
 	}
 }
 
-// heapLimit is the size at which the heap is next collected. A check makes much garbage and keeps little, so it gets much
-// room, and more as a long run repays the first touch of each page. That of a very large heap still grows
-// with it, or the collector's share of the time would.
+// heapLimit is the size at which the heap is next collected.
 func heapLimit(live, allocated int64) int64 {
-	return max(smallHeap, min(max(4*live, allocated/4), largeHeap), min(live*5/2-largeHeap*2/3, live+mostRoom), live*3/2)
+	// A check makes much garbage and keeps little. New pages are slow to get, so a short run takes few.
+	usual := min(max(smallHeap, 4*live, allocated/4), largeHeap)
+	// When much is live the limit must grow with it, or the collector's share of the time would.
+	grown := max(min(live*5/2-largeHeap*2/3, live+mostRoom), live*3/2)
+	return max(usual, grown)
 }
 
 // collectInBursts lets garbage pile up, and then has every processor collect it at once. Left to itself

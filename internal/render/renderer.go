@@ -82,7 +82,8 @@ func (r *Renderer) File(name string) *Output {
 	return &Output{documents: r.files.Get(file, func() []*document { return file.read(r.Index) })}
 }
 
-// Read reads a loose deployment without remembering it, unless a lookup already has.
+// Read reads a loose deployment without remembering it.
+// What lookups have read, or will read as with standard input, is shared with them instead.
 func (r *Renderer) Read(d *deploy.Deployment) *Output {
 	if r.outputs.Has(d) || d.IsStream() {
 		return r.Render(d)

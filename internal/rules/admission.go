@@ -118,8 +118,7 @@ type request struct {
 
 func admit(s *Subject) []manifest.Problem {
 	r := &request{Subject: s, admission: admissionOf(s.Model, s.Object, s.ClusterScoped)}
-	concerns := func(chain *admission.Chain) bool { return chain.Concerns(s.Resource) }
-	if a := r.admission; a != nil && (slices.ContainsFunc(a.Certain, concerns) || slices.ContainsFunc(a.Possible, concerns)) {
+	if r.admission != nil && s.Model.Concerns(r.admission, s.Object) {
 		r.sent = s.Model.Sent(s.Object)
 	}
 	if r.sent == nil {
