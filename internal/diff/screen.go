@@ -67,6 +67,9 @@ func (s *screen) guard(model *cluster.Model, link discover.Link, deployed []*dep
 			}
 		}
 	}
+	for _, application := range link.Generated {
+		fmt.Fprintln(&public, application.Name)
+	}
 	for _, r := range append(slices.Clip(link.Generated), link.Object.Resource) {
 		s.public[r] = public.String()
 	}
@@ -76,27 +79,49 @@ func (s *screen) guard(model *cluster.Model, link discover.Link, deployed []*dep
 func (s *screen) object(o *deploy.Object) map[string]any {
 	shown := s.gate.Object(withoutSchemas(o.Resource))
 	if public, isGuarded := s.public[o.Resource]; isGuarded {
-		hideValues(shown, public, false)
+		hidePassed(shown, public)
 	}
 	return shown
 }
 
-// hideValues hides what a resource passes to its source and is not public, but for the names of parameters.
-func hideValues(value any, public string, isPassed bool) any {
+// hidePassed hides, in place, what a resource passes to its source, but for the names of parameters.
+func hidePassed(value any, public string) {
+	for _, item := range manifest.Get[[]any](value) {
+		hidePassed(item, public)
+	}
+	fields := manifest.Get[map[string]any](value)
+	for key, field := range fields {
+		switch {
+		case secret.ListsParameters(key, field):
+			parameters := manifest.Get[[]any](field)
+			for i, parameter := range parameters {
+				name := manifest.Get[string](parameter, "name")
+				if parameters[i] = hideValues(parameter, public); name != "" {
+					manifest.Get[map[string]any](parameter)["name"] = name
+				}
+			}
+		case secret.PassesOn(key, field):
+			fields[key] = hideValues(field, public)
+		default:
+			hidePassed(field, public)
+		}
+	}
+}
+
+// hideValues hides every text and number that is not public.
+func hideValues(value any, public string) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, field := range value {
-			if key != "name" {
-				value[key] = hideValues(field, public, isPassed || secret.PassesOn(key))
-			}
+			value[key] = hideValues(field, public)
 		}
 	case []any:
 		for i, item := range value {
-			value[i] = hideValues(item, public, isPassed)
+			value[i] = hideValues(item, public)
 		}
 	case bool, nil:
 	default:
-		if isPassed && !strings.Contains(public, fmt.Sprint(value)) {
+		if !strings.Contains(public, fmt.Sprint(value)) {
 			return secret.Hidden
 		}
 	}

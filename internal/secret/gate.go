@@ -95,8 +95,15 @@ func (g *Gate) Diff(d *finding.Diff) {
 }
 
 // PassesOn reports whether a field of an Application or a Flux resource holds values for its source.
-func PassesOn(key string) bool {
-	return slices.Contains([]string{"parameters", "values", "valuesObject", "patches", "substitute", "elements"}, key)
+func PassesOn(key string, field any) bool {
+	return ListsParameters(key, field) ||
+		slices.Contains([]string{"parameters", "values", "valuesObject", "patches", "substitute", "elements", "elementsYaml", "templatePatch"}, key)
+}
+
+// ListsParameters reports whether such a field is a list of names with values: Helm's, Jsonnet's or a plugin's.
+func ListsParameters(key string, field any) bool {
+	_, isList := field.([]any) // env is a common label too
+	return isList && slices.Contains([]string{"parameters", "extVars", "tlas", "env"}, key)
 }
 
 // Object returns a copy of a resource that is fit to print. A Secret keeps only the keys of its data.
@@ -116,7 +123,7 @@ func (g *Gate) copy(value any, weakest strength, passesValues bool) any {
 		copied := make(map[string]any, len(value))
 		for key, field := range value {
 			inner := weakest
-			if passesValues && PassesOn(key) {
+			if passesValues && PassesOn(key, field) {
 				inner = ordinary
 			}
 			copied[g.Text(key)] = g.copy(field, inner, passesValues)
