@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/fetch"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
@@ -73,6 +74,12 @@ func (s *source) addValues(helm *recipe.Helm, options *helmOptions) bool {
 			if in.from != nil && !in.copyValues(&values, field) {
 				return false
 			}
+		}
+		// All that is not this repository's in a chart from elsewhere is blamed on that chart's revision.
+		if values.Copied != nil && s.from == nil {
+			s.copies = append(s.copies, deploy.CopiedValues{
+				Layer: len(helm.Values), Field: s.app.place(slices.Concat(s.at, field)), Revision: s.app.place(in.ref.Key("targetRevision")),
+			})
 		}
 		helm.Values = append(helm.Values, values)
 	}
@@ -153,5 +160,6 @@ func (s *source) locateInRef(written string, field manifest.Path) (values recipe
 	case hasUnknown(sources[i]) || hasUnknown(s.substitute(rest)):
 		return values, false
 	}
+	s.ref = s.at[:len(s.at)-1].Index(i)
 	return recipe.Values{File: path.Join(".", s.substitute(rest))}, s.enter(textAt(sources[i], "repoURL"), textAt(sources[i], "targetRevision"), "the values are", field)
 }

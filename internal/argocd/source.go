@@ -27,8 +27,11 @@ type source struct {
 	at         manifest.Path
 	// from is set when repository is not the checkout.
 	from *recipe.Repository
+	// ref is the path of the other source whose files a $ref has led to.
+	ref manifest.Path
 	// shared is what the source's deployments have in common.
 	shared deploy.Deployment
+	copies []deploy.CopiedValues
 }
 
 // fail reports a problem at a field of the source, and returns false for its caller to pass on.
@@ -51,7 +54,7 @@ func (s *source) deploy(name string, how recipe.Recipe) {
 	d := s.shared
 	how.Source = s.from
 	d.Path, d.Recipe, d.Policy.IsLiteral = name, how, s.spec.Plugin == nil
-	d.Origin = &deploy.Origin{Tool: deploy.ArgoCD, Field: s.app.place(s.at), Owner: s.app.owner, Name: shown(s.app.name())}
+	d.Origin = &deploy.Origin{Tool: deploy.ArgoCD, Field: s.app.place(s.at), Owner: s.app.owner, Name: shown(s.app.name()), Copies: s.copies}
 	if s.planner.isNew(d.Key()) {
 		s.planner.result.Deployments = append(s.planner.result.Deployments, &d)
 	}

@@ -57,6 +57,14 @@ type Origin struct {
 	Sources []*Object
 	// Pin is set if a resource other than the holder names another repository or revision.
 	Pin *Pin
+	// Copies lists the values files that come from another repository or revision.
+	Copies []CopiedValues
+}
+
+// CopiedValues ties a layer of a recipe's Helm values to the fields of the holder that name its file and its revision.
+type CopiedValues struct {
+	Layer           int
+	Field, Revision manifest.Path
 }
 
 // Pin is the field that names the revision of a source.

@@ -23,6 +23,9 @@ func (s *targetSources) answerTo(q *fieldSearch) Answer {
 }
 
 func (s *targetSources) place(c candidate) Answer {
+	if one, isCopy := s.copies[c.file]; isCopy {
+		return s.inCopy(one)
+	}
 	if c.file != recipeFile {
 		return Answer{Place: finding.Place{File: c.file, Line: c.Line, Column: c.Column}}
 	}

@@ -123,9 +123,11 @@ func (p *prober) apply(marks []*mark) (edited recipe.Recipe, edits repo.Edits, u
 		}
 	}
 	edited, edits = p.target.Recipe, repo.Edits{}
-	for name, lines := range files {
-		text := bytes.Join(lines, []byte("\n"))
-		if name != recipeFile {
+	for _, name := range slices.Sorted(maps.Keys(files)) { // the recipe comes before the copies in it
+		text := bytes.Join(files[name], []byte("\n"))
+		if one, isCopy := p.copies[name]; isCopy {
+			edited = withCopy(edited, one, text)
+		} else if name != recipeFile {
 			edits[name] = repo.Edit{Data: text}
 		} else if marked := (recipe.Recipe{}); yaml.Unmarshal(text, &marked) == nil && marked.Files == nil && (marked.Helm != nil || marked.Kustomize != nil) {
 			edited = marked

@@ -11,6 +11,7 @@ import (
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/kustomize"
+	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/render"
 )
 
@@ -27,7 +28,9 @@ type targetSources struct {
 	// layers are in the order in which they take effect.
 	layers     []layer
 	recipeText []byte
-	renamings  func() map[string][]renaming
+	// copies holds the layers that are values files of another repository, by name.
+	copies    map[string]deploy.CopiedValues
+	renamings func() map[string][]renaming
 }
 
 type layer struct {
@@ -59,6 +62,7 @@ func (t *Tracer) readSources(target *deploy.Deployment) *targetSources {
 		s.layers = append(s.layers, one)
 	}
 	if target.Origin != nil && target.IsBuilt() {
+		s.addCopies()
 		written := target.Recipe
 		written.Source, written.Files = nil, nil // they give no field its value
 		s.recipeText, _ = yaml.Marshal(written)  // recipes hold nothing that could fail
@@ -73,6 +77,9 @@ func (t *Tracer) readSources(target *deploy.Deployment) *targetSources {
 func (s *targetSources) text(file string) []byte {
 	if file == recipeFile {
 		return s.recipeText
+	}
+	if one, isCopy := s.copies[file]; isCopy {
+		return manifest.Text(s.target.Recipe.Helm.Values[one.Layer].Copied)
 	}
 	return s.index.Text(file)
 }
