@@ -52,11 +52,22 @@ func (p Process) schemas(options *schema.ExportOptions) func(*cobra.Command, con
 
 func addSchemaFlags(command *cobra.Command, options *schema.ExportOptions) {
 	flags := command.Flags()
-	flags.StringVar(&options.Out, "out", "", "`DIR` to write the catalog to")
+	flags.Func("out", "`DIR` to write the catalog to", once(&options.Out))
 	flags.BoolVar(&options.Check, "check", false, "write nothing; list what differs and exit with 1 if anything does")
 	flags.BoolVar(&options.Descriptions, "descriptions", false, "keep the descriptions")
 	flags.BoolVar(&options.Definitions, "definitions", false, "also export the named definitions of Swagger and OpenAPI sources")
 	flags.BoolVar(&options.FromCluster, "from-cluster", false, "add the CRDs of a live cluster")
-	flags.StringVar(&options.Kubeconfig, "kubeconfig", "", "`FILE` for --from-cluster (default as for kubectl)")
-	flags.StringVar(&options.Context, "context", "", "kubeconfig context `NAME` for --from-cluster")
+	flags.Func("kubeconfig", "`FILE` for --from-cluster (default as for kubectl)", once(&options.Kubeconfig))
+	flags.Func("context", "kubeconfig context `NAME` for --from-cluster", once(&options.Context))
+}
+
+// once sets a flag's value, and refuses a second one.
+func once(value *string) func(string) error {
+	return func(given string) error {
+		if *value != "" {
+			return errors.New("want one value, not several")
+		}
+		*value = given
+		return nil
+	}
 }
