@@ -27,6 +27,7 @@ const token = "anonymous-pull"
 //	X/NAME-VERSION.tgz         one of those charts
 //	v2/X/NAME/…, X/v2/NAME/…   the same charts in a registry, behind an anonymous token
 //	X/archive/REF.tar.gz       the folder X/REF
+//	401/…, 403/…               that status
 //
 // A chart's Chart.yaml gives its name and version, whatever its folder is called.
 // With folders named after hosts, the server is the proxy URL/{host}.
@@ -57,6 +58,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch host, repository, isRegistry := strings.Cut(r.URL.Path, "/v2/"); {
 	case r.URL.Path == "/token":
 		body = []byte(`{"token":"` + token + `"}`)
+	case strings.HasPrefix(r.URL.Path, "/401/"):
+		w.WriteHeader(http.StatusUnauthorized)
+		return
+	case strings.HasPrefix(r.URL.Path, "/403/"):
+		w.WriteHeader(http.StatusForbidden)
+		return
 	case isRegistry && r.Header.Get("Authorization") != "Bearer "+token:
 		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="http://%s/token",service="remotetest"`, r.Host))
 		w.WriteHeader(http.StatusUnauthorized)
