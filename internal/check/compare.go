@@ -126,6 +126,9 @@ func compareResults(delta *change.Change, before, after []*result) {
 			}
 			if r.Status == finding.New {
 				moveToEditedEnd(&r.Finding, editedLines)
+				if r.Approximate && one.versions != nil {
+					moveToEditedVersion(&r.Finding, one.versions(), editedLines)
+				}
 			}
 		}
 	}
@@ -147,5 +150,13 @@ func moveToEditedEnd(f *finding.Finding, editedLines func(file string) map[int]b
 			f.Related[i] = finding.Related{File: f.File, Line: f.Line, Message: f.Resource.Kind + " " + f.Resource.Name}
 			f.Place, f.Excerpt = finding.Place{File: other.File, Line: other.Line}, ""
 		}
+	}
+}
+
+// moveToEditedVersion puts a finding whose source is not in the repository on a version that the change edited, unless it is on an edited line.
+func moveToEditedVersion(f *finding.Finding, versions []finding.Place, editedLines func(file string) map[int]bool) {
+	isEdited := func(at finding.Place) bool { return editedLines(at.File)[at.Line] }
+	if i := slices.IndexFunc(versions, isEdited); i >= 0 && !isEdited(f.Place) {
+		f.Place = versions[i]
 	}
 }

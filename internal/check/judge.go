@@ -37,6 +37,8 @@ type result struct {
 	failures []string
 	// commented lists the files, among those read or blamed, that hold an ignore comment.
 	commented []string
+	// versions gives the lines that choose the versions of what the deployment downloads.
+	versions func() []finding.Place
 
 	// objects are needed only until all its resources are judged.
 	objects []rules.Occurrence
@@ -168,6 +170,9 @@ func (j *judge) deployment(d *deploy.Deployment) *result {
 	j.learnFromCharts(all)
 	j.addIgnoredValues(all, output)
 	j.addUnlisted(all)
+	if j.delta != nil {
+		all.versions = sync.OnceValue(func() []finding.Place { return j.tracer.Versions(d) })
+	}
 	all.finish()
 	return all
 }

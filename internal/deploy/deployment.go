@@ -55,7 +55,7 @@ type Origin struct {
 	Name  string
 	// Sources holds the ConfigMaps and Secrets whose data is in the recipe.
 	Sources []*Object
-	// Pin is set if a resource other than the holder names another repository or revision.
+	// Pin is set if a resource other than the holder names the revision of a source, or the version of a chart.
 	Pin *Pin
 	// Copies lists the values files that come from another repository or revision.
 	Copies []CopiedValues
@@ -67,7 +67,7 @@ type CopiedValues struct {
 	Field, Revision manifest.Path
 }
 
-// Pin is the field that names the revision of a source.
+// Pin is the field that names a revision or a version.
 type Pin struct {
 	Object *Object
 	Field  manifest.Path

@@ -25,14 +25,20 @@ func (p *planner) enter(source *localSource) (whyNot string) {
 	if err != nil {
 		return err.Error()
 	}
-	p.Index, p.from, p.pin = index, &from, &deploy.Pin{Object: source.object, Field: specField("url")}
-	for _, key := range []string{"branch", "tag", "name", "commit"} { // the last one wins
-		if ref(key) != "" {
-			p.pin.Field = specField("ref", key)
-		}
-	}
+	p.Index, p.from, p.pin = index, &from, pinOf(source.object, "branch", "tag", "name", "commit")
 	source.IgnoreFiles, source.isCertain = index.IgnoreFiles(), true
 	return ""
+}
+
+// pinOf returns the last of the keys that a source's ref sets, or else its URL.
+func pinOf(source *deploy.Object, keys ...string) *deploy.Pin {
+	pin := &deploy.Pin{Object: source, Field: specField("url")}
+	for _, key := range keys {
+		if manifest.Get[string](source.Object, "spec", "ref", key) != "" {
+			pin.Field = specField("ref", key)
+		}
+	}
+	return pin
 }
 
 // mayBeLeftOut reports whether the archive of another repository may lack files that Flux gets.

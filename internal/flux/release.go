@@ -37,8 +37,10 @@ func (p *planner) planRelease() {
 	case ref.Kind == "ExternalArtifact":
 		isFound = p.localChart(d, ref, ".", field, field)
 	case ref.Kind == "HelmChart":
-		o := p.chartSource(ref, field)
-		isFound = o != nil && p.chartFromSpec(d, o.Object["spec"], ref.Namespace, field, field)
+		if o := p.chartSource(ref, field); o != nil {
+			p.pin = &deploy.Pin{Object: o, Field: specField("version")}
+			isFound = p.chartFromSpec(d, o.Object["spec"], ref.Namespace, field, field)
+		}
 	default:
 		isFound = p.registryChart(chart, p.chartSource(ref, field), field)
 	}
@@ -137,7 +139,7 @@ func (p *planner) registryChart(chart *recipe.Helm, source *deploy.Object, at ma
 	}
 	repository, name := path.Split(strings.TrimRight(manifest.Get[string](source.Object, "spec", "url"), "/"))
 	chart.Chart = recipe.Chart{Repository: strings.TrimSuffix(repository, "/"), Name: name, Version: cmp.Or(ref("digest"), ref("semver"), ref("tag"), "latest")}
-	chart.VersionMetadata = unknownDigest
+	chart.VersionMetadata, p.pin = unknownDigest, pinOf(source, "tag", "semver", "digest")
 	return true
 }
 

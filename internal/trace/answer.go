@@ -24,7 +24,7 @@ func (s *targetSources) answerTo(q *fieldSearch) Answer {
 
 func (s *targetSources) place(c candidate) Answer {
 	if one, isCopy := s.copies[c.file]; isCopy {
-		return s.inCopy(one)
+		return Answer{Place: s.inHolder(s.target, one.Field).Place, Approximate: true}
 	}
 	if c.file != recipeFile {
 		return Answer{Place: finding.Place{File: c.file, Line: c.Line, Column: c.Column}}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/kustomize"
-	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
 )
 
@@ -26,16 +25,4 @@ func withCopy(how recipe.Recipe, one deploy.CopiedValues, text []byte) recipe.Re
 	how.Helm.Values = slices.Clone(how.Helm.Values)
 	how.Helm.Values[one.Layer].Copied = text
 	return how
-}
-
-// inCopy returns the line that names such a file or, if the change edited that, its revision. The value itself is on neither.
-func (s *targetSources) inCopy(one deploy.CopiedValues) Answer {
-	holder := s.target.Origin.Holder
-	find := func(field manifest.Path) Answer {
-		return Answer{Place: s.field(holder.Deployment, Question{Item: holder.Item, Path: field, IsMinor: true}).Place, Approximate: true}
-	}
-	if revision := find(one.Revision); s.isEdited(revision.Place) {
-		return revision
-	}
-	return find(one.Field)
 }

@@ -14,8 +14,10 @@ import (
 )
 
 // Origin returns the line that asks for a deployment.
-func (t *Tracer) Origin(d *deploy.Deployment) Answer {
-	return t.field(d.Origin.Holder.Deployment, Question{Item: d.Origin.Holder.Item, Path: d.Origin.Field, IsMinor: true})
+func (t *Tracer) Origin(d *deploy.Deployment) Answer { return t.inHolder(d, d.Origin.Field) }
+
+func (t *Tracer) inHolder(d *deploy.Deployment, field manifest.Path) Answer {
+	return t.field(d.Origin.Holder.Deployment, Question{Item: d.Origin.Holder.Item, Path: field, IsMinor: true})
 }
 
 // pin returns the line that names the revision of a source in another repository, or else the source.
