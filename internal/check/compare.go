@@ -93,7 +93,7 @@ func (r *revision) countUnaffected(delta *change.Change) int {
 }
 
 // compareResults gives every record its status. What the change edits and could not be judged
-// fails the run, even if it was broken before. A finding between resources moves to the end that was edited.
+// fails the run, even if it was broken before. A new finding moves to an edited line where it has one.
 func compareResults(delta *change.Change, before, after []*result) {
 	faultsOf := func(results []*result) (faults []change.Fault) {
 		for _, one := range results {
@@ -126,9 +126,7 @@ func compareResults(delta *change.Change, before, after []*result) {
 			}
 			if r.Status == finding.New {
 				moveToEditedEnd(&r.Finding, editedLines)
-				if r.Approximate && one.versions != nil {
-					moveToEditedVersion(&r.Finding, one.versions(), editedLines)
-				}
+				one.moveToEditedCause(&r.Finding, editedLines)
 			}
 		}
 	}
@@ -153,10 +151,18 @@ func moveToEditedEnd(f *finding.Finding, editedLines func(file string) map[int]b
 	}
 }
 
-// moveToEditedVersion puts a finding whose source is not in the repository on a version that the change edited, unless it is on an edited line.
-func moveToEditedVersion(f *finding.Finding, versions []finding.Place, editedLines func(file string) map[int]bool) {
+// moveToEditedCause puts a finding whose line is only the nearest one on an edited line that may have caused it.
+func (r *result) moveToEditedCause(f *finding.Finding, editedLines func(file string) map[int]bool) {
 	isEdited := func(at finding.Place) bool { return editedLines(at.File)[at.Line] }
-	if i := slices.IndexFunc(versions, isEdited); i >= 0 && !isEdited(f.Place) {
-		f.Place = versions[i]
+	if !f.Approximate || r.deployment == nil || isEdited(f.Place) {
+		return
+	}
+	kind := ""
+	if f.Resource != nil {
+		kind = f.Resource.Kind
+	}
+	causes := r.tracer.Causes(r.deployment, kind)
+	if i := slices.IndexFunc(causes, isEdited); i >= 0 {
+		f.Place, f.Related = causes[i], append(f.Related, finding.Related{File: f.File, Line: f.Line, Message: "the nearest line to its source"})
 	}
 }

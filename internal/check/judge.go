@@ -37,8 +37,8 @@ type result struct {
 	failures []string
 	// commented lists the files, among those read or blamed, that hold an ignore comment.
 	commented []string
-	// versions gives the lines that choose the versions of what the deployment downloads.
-	versions func() []finding.Place
+	// tracer is that of the deployment's tree.
+	tracer *trace.Tracer
 
 	// objects are needed only until all its resources are judged.
 	objects []rules.Occurrence
@@ -133,7 +133,7 @@ func (j *judge) deployment(d *deploy.Deployment) *result {
 		largeTurns <- struct{}{}
 		defer func() { <-largeTurns }()
 	}
-	all := &result{deployment: d, hasFailed: output.Failed}
+	all := &result{deployment: d, hasFailed: output.Failed, tracer: j.tracer}
 	j.addBuild(all, output)
 	var waiting []objectProblem
 	type judged struct {
@@ -170,9 +170,6 @@ func (j *judge) deployment(d *deploy.Deployment) *result {
 	j.learnFromCharts(all)
 	j.addIgnoredValues(all, output)
 	j.addUnlisted(all)
-	if j.delta != nil {
-		all.versions = sync.OnceValue(func() []finding.Place { return j.tracer.Versions(d) })
-	}
 	all.finish()
 	return all
 }

@@ -39,6 +39,7 @@ type Tracer struct {
 	edits      parallel.Memo[string, []edit]
 	files      parallel.Memo[fileKey, []*section]
 	references parallel.Memo[referenceKey, Answer]
+	causes     parallel.Memo[causeKey, []finding.Place]
 }
 
 // New returns a tracer for a tree's deployments. output gives the untouched render of one, and variant a render with another recipe or with edited files.
