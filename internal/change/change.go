@@ -27,11 +27,10 @@ type Change struct {
 	Pairs []*Pair
 
 	// twins maps a deployment to the one in the other tree that is the same but for the content of its files.
-	twins      map[*deploy.Deployment]*deploy.Deployment
-	isReached  map[*deploy.Deployment]bool
-	isEdited   map[*deploy.Deployment]bool
-	pairs      map[objectKey]*Pair
-	successors parallel.Memo[*deploy.Deployment, *deploy.Deployment]
+	twins     map[*deploy.Deployment]*deploy.Deployment
+	isReached map[*deploy.Deployment]bool
+	isEdited  map[*deploy.Deployment]bool
+	pairs     map[objectKey]*Pair
 }
 
 // Options say how far a change reaches, beyond what its files show.
@@ -246,17 +245,4 @@ func (c *Change) Of(model *cluster.Model, o *deploy.Object) *rules.Change {
 		return &rules.Change{Other: pair.After, IsEdited: pair.IsEdited, IsReached: pair.isReached}
 	}
 	return &rules.Change{Other: pair.Before, Base: c.Base, IsEdited: pair.IsEdited, IsReached: pair.isReached}
-}
-
-// Successor returns a deployment of the head with the same owner and cluster as one of the base, or nil if the owner deploys nothing there now.
-func (c *Change) Successor(d *deploy.Deployment) *deploy.Deployment {
-	return c.successors.Get(d, func() *deploy.Deployment {
-		all := c.Head.Snapshot.Deployments
-		if i := slices.IndexFunc(all, func(now *deploy.Deployment) bool {
-			return now.Origin != nil && now.Origin.Name == d.Origin.Name && now.Cluster == d.Cluster
-		}); i >= 0 {
-			return all[i]
-		}
-		return nil
-	})
 }

@@ -3,6 +3,7 @@ package change
 import (
 	"slices"
 
+	"github.com/kubevet/kubevet/internal/cluster"
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 )
@@ -63,12 +64,8 @@ func (c *Change) SetStatuses(before, after []Fault) {
 		}
 	}
 	// What no longer renders has not been fixed.
-	hasFailed := map[string]bool{}
-	for _, d := range c.Reached(c.Head.Snapshot.Deployments) {
-		hasFailed[d.ID()] = hasFailed[d.ID()] || c.Head.Output(d).Failed
-	}
 	for _, fault := range before {
-		if fault.Resource != nil && hasFailed[fault.Deployment.ID()] {
+		if fault.Status == finding.Fixed && fault.Resource != nil && c.Head.MayStillHold(fault.Deployment, cluster.Query{Kind: fault.Resource.Kind}) {
 			fault.Status = finding.Existing
 		}
 	}

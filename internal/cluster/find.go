@@ -9,7 +9,6 @@ import (
 	"github.com/kubevet/kubevet/internal/inputs"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
-	"github.com/kubevet/kubevet/internal/render"
 )
 
 // Query selects objects. An empty field matches anything, but Group counts as it is when Kind is set.
@@ -219,24 +218,4 @@ func (m *Model) Nearest(d *deploy.Deployment, q Query) (objects []*deploy.Object
 		}
 	}
 	return nil, false
-}
-
-// IsComplete reports whether d's cluster is known, and all that could bring it what the query selects was rendered in full.
-func (m *Model) IsComplete(d *deploy.Deployment, q Query) bool {
-	q = Query{Group: q.Group, Kind: q.Kind} // one answer serves every name
-	return d.Cluster.IsKnown() && m.completeness.Get(completenessKey{d.Cluster, strings.Join(q.words(), "\n")}, func() bool {
-		for _, other := range m.Snapshot.Deployments {
-			// Where a source was not followed, or a plugin not run, anything may come from.
-			isUnfollowed := slices.ContainsFunc(m.Snapshot.Links[other], func(link discover.Link) bool { return len(link.Problems) > 0 })
-			if isUnfollowed || other.Recipe.Source != nil && (m.Renderer.Render(other).HasUnfollowed || m.Renderer.Render(other).Failed) || scopeOf(d, Possible).has(other) && (other.LeftOut != "" || m.Renderer.Index.Of(other).UsesPlugin) {
-				return false
-			}
-		}
-		return !slices.ContainsFunc(m.Outputs(m.Holders(d, Possible, q)), func(output *render.Output) bool { return output.Failed })
-	})
-}
-
-type completenessKey struct {
-	cluster deploy.Cluster
-	words   string
 }

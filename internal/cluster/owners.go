@@ -4,6 +4,9 @@ import (
 	"slices"
 
 	"github.com/kubevet/kubevet/internal/deploy"
+	"github.com/kubevet/kubevet/internal/discover"
+	"github.com/kubevet/kubevet/internal/finding"
+	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
 )
 
@@ -19,6 +22,26 @@ type owners struct {
 	sources   map[*deploy.Deployment][]*deploy.Deployment
 	creators  map[string][]*deploy.Deployment
 	inCluster parallel.Memo[creatorKey, []*deploy.Deployment]
+	// These two are looked up with the deployments and holders of another tree. refused has the links with an error.
+	successors map[lineage][]*deploy.Deployment
+	refused    map[Query]discover.Link
+}
+
+// lineage is what a deployment keeps from one tree to the next: its owner and cluster or, if nothing deploys it, its path.
+type lineage struct {
+	owner, path string
+	cluster     deploy.Cluster
+}
+
+func lineageOf(d *deploy.Deployment) lineage {
+	if d.Origin == nil {
+		return lineage{path: d.Path}
+	}
+	return lineage{owner: d.Origin.Name, cluster: d.Cluster}
+}
+
+func identityOf(o *deploy.Object) Query {
+	return Query{Group: o.Group(), Kind: o.Kind, Namespace: o.Destination(), Name: o.Name}
 }
 
 type creatorKey struct {
@@ -29,11 +52,16 @@ type creatorKey struct {
 func (m *Model) ownerIndex() *owners {
 	return m.owners.Get(struct{}{}, func() *owners {
 		all := &owners{deployed: map[ownerKey][]*deploy.Deployment{}, sources: map[*deploy.Deployment][]*deploy.Deployment{}, creators: map[string][]*deploy.Deployment{}}
+		all.successors, all.refused = map[lineage][]*deploy.Deployment{}, map[Query]discover.Link{}
 		for _, holder := range m.Snapshot.Deployments {
+			all.successors[lineageOf(holder)] = append(all.successors[lineageOf(holder)], holder)
 			if holder.Policy.CreatesNamespace {
 				all.creators[holder.Namespace] = append(all.creators[holder.Namespace], holder)
 			}
 			for _, link := range m.Snapshot.Links[holder] {
+				if slices.ContainsFunc(link.Problems, func(problem manifest.Problem) bool { return problem.Severity == finding.Error }) {
+					all.refused[identityOf(link.Object)] = link
+				}
 				byName := map[string][]*deploy.Deployment{}
 				for _, d := range link.Deployments {
 					byName[d.Origin.Name] = append(byName[d.Origin.Name], d)
@@ -60,6 +88,11 @@ func (m *Model) Sources(d *deploy.Deployment) []*deploy.Deployment {
 		return sources
 	}
 	return []*deploy.Deployment{d}
+}
+
+// Successors returns the deployments that have the lineage of one in another tree.
+func (m *Model) Successors(old *deploy.Deployment) []*deploy.Deployment {
+	return m.ownerIndex().successors[lineageOf(old)]
 }
 
 // NamespaceCreators returns the deployments that may go to d's cluster and ask their tool to create a namespace.

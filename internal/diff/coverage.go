@@ -51,17 +51,18 @@ func (c *coverage) survey(model *cluster.Model, prefix string) *tree {
 	}
 	for _, d := range c.delta.Reached(model.Snapshot.Deployments) {
 		output, id := model.Output(d), d.ID()
-		if t.ids[id] = true; output.Failed {
-			if t.hidden[id] = output.Problems; d.Origin != nil {
-				t.owners[ownerOf(d)] = output.Problems
+		problems := output.Hiding()
+		t.ids[id], t.hidden[id] = true, append(t.hidden[id], problems...)
+		if output.Failed {
+			if d.Origin != nil {
+				t.owners[ownerOf(d)] = problems
 			}
 			if c.isShown[d] && c.delta.Edits(d) {
-				c.note(t, d.Name, output.Problems)
+				c.note(t, d.Name, problems)
 			}
-		}
-		for _, load := range output.Batches(true) {
-			for _, problem := range slices.DeleteFunc(load().Problems, func(problem manifest.Problem) bool { return problem.Rule == finding.DuplicateKey }) {
-				if t.hidden[id] = append(t.hidden[id], problem); c.isShown[d] && (c.delta.Files.Has(problem.File) || d.IsBuilt() && c.delta.Edits(d)) {
+		} else {
+			for _, problem := range problems {
+				if c.isShown[d] && (c.delta.Files.Has(problem.File) || d.IsBuilt() && c.delta.Edits(d)) {
 					c.note(t, cmp.Or(problem.File, d.Name), []manifest.Problem{problem})
 				}
 			}

@@ -124,8 +124,8 @@ func fateOf(delta *change.Change, o *deploy.Object) string {
 	if cluster.Apply(o).IsKept {
 		return orphaned
 	}
-	if now := delta.Successor(d); now != nil {
-		switch {
+	if successors := delta.Head.Successors(d); len(successors) > 0 {
+		switch now := successors[0]; {
 		case now.Policy.Prunes:
 			return deleted
 		case now.Origin.Tool == deploy.Flux:

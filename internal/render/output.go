@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/helm"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/parallel"
@@ -115,10 +116,32 @@ func batches(documents []*document, keep bool) []func() Batch {
 // Items returns the resources, and keeps them. It may leave out those that lack one of the words,
 // and a CRD that has one only outside its apiVersion, kind and group.
 func (o *Output) Items(words ...string) []manifest.Item {
-	wanted := slices.DeleteFunc(slices.Clone(o.documents), func(one *document) bool {
+	return slices.Concat(parallel.Map(o.batchesWith(words), func(load func() Batch) []manifest.Item { return load().Items })...)
+}
+
+func (o *Output) batchesWith(words []string) []func() Batch {
+	return batches(slices.DeleteFunc(slices.Clone(o.documents), func(one *document) bool {
 		return one.text != nil && slices.ContainsFunc(words, func(word string) bool { return !manifest.MayHold(one.text, word) })
-	})
-	return slices.Concat(parallel.Map(batches(wanted, true), func(load func() Batch) []manifest.Item { return load().Items })...)
+	}), true)
+}
+
+// Hiding returns the problems for which Items may lack a resource that was meant to be
+// there: those of a failed build, or of documents that do not parse or do not say what they are.
+func (o *Output) Hiding(words ...string) (problems []manifest.Problem) {
+	if o.Failed {
+		return o.Problems
+	}
+	for _, load := range o.batchesWith(words) {
+		batch := load()
+		problems = append(problems, batch.Problems...)
+		for _, item := range batch.Items {
+			if item.Kind == "" || item.APIVersion == "" || item.Name+manifest.Get[string](item.Object, "metadata", "generateName") == "" {
+				problems = append(problems, manifest.Problem{Severity: finding.Warning, Rule: finding.MissingField, Place: finding.Place{File: item.File},
+					Message: "a resource lacks its apiVersion, kind or name"})
+			}
+		}
+	}
+	return slices.DeleteFunc(problems, func(problem manifest.Problem) bool { return problem.Rule == finding.DuplicateKey })
 }
 
 const crdKind = "CustomResourceDefinition"

@@ -21,12 +21,7 @@ func (s *Subject) removed(q cluster.Query) *deploy.Object {
 	if before := s.Before(); before != nil {
 		was = s.Change.Base.Find(before.Deployment, cluster.Certain, q)
 	}
-	if found, _ := s.Model.Nearest(s.Deployment, q); len(was) == 0 || len(found) > 0 {
-		return nil
-	}
-	// What no longer renders has not been removed.
-	isUnrendered := func(d *deploy.Deployment) bool { return d.ID() == was[0].Deployment.ID() && s.Model.Output(d).Failed }
-	if slices.ContainsFunc(s.Model.Snapshot.Deployments, isUnrendered) {
+	if found, _ := s.Model.Nearest(s.Deployment, q); len(was) == 0 || len(found) > 0 || s.Model.MayStillHold(was[0].Deployment, q) {
 		return nil
 	}
 	return was[0]

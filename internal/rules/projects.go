@@ -258,12 +258,18 @@ func missingProject(s *Subject, name string, at manifest.Path) []manifest.Proble
 	}
 	// An Application that nothing deploys is in the cluster that Argo CD runs in.
 	home := &deploy.Deployment{Cluster: cmp.Or(s.Deployment.Cluster, deploy.Cluster{Server: deploy.LocalServer})}
+	var earlier []*deploy.Object
+	if s.Change != nil && s.Change.Base != nil {
+		earlier = s.Change.Base.Find(s.Deployment, cluster.Possible, projectQuery(name))
+	}
 	switch gone := s.removed(projectQuery(name)); {
+	case len(earlier) > 0 && s.Model.MayStillHold(earlier[0].Deployment, projectQuery(name)):
+		return nil
 	case gone != nil:
 		problem.Severity, problem.Message = s.removal(gone, projectQuery(name)), fmt.Sprintf("the change removes the AppProject %s, which %s %s is in", name, s.Kind, s.Name)
 	case len(names) > 0:
 		problem.Message += "; it has " + few(names)
-	case s.Change != nil && s.Change.Base != nil && len(s.Change.Base.Find(s.Deployment, cluster.Possible, projectQuery(name))) > 0:
+	case len(earlier) > 0:
 		problem.Message += " any more"
 	case !s.Model.IsComplete(home, projectQuery(name)) || len(s.Model.FindIn(home.Cluster, projectQuery(name))) > 0:
 		return nil

@@ -9,7 +9,6 @@ import (
 	"github.com/kubevet/kubevet/internal/deploy"
 	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/manifest"
-	"github.com/kubevet/kubevet/internal/render"
 )
 
 var pruning = family{
@@ -35,8 +34,7 @@ func emptiedApplication(s *Subject) []manifest.Problem {
 	sources := s.Model.DeployedBy(s.Object)
 	mayHaveObjects := func(d *deploy.Deployment) bool {
 		output := s.Model.Output(d)
-		return output.Failed || d.LeftOut != "" || len(output.LeftOut) > 0 || hasObject(s.Model, d, func(*deploy.Object) bool { return true }) ||
-			slices.ContainsFunc(output.Batches(true), func(load func() render.Batch) bool { return len(load().Problems) > 0 })
+		return len(output.Hiding()) > 0 || d.LeftOut != "" || len(output.LeftOut) > 0 || hasObject(s.Model, d, func(*deploy.Object) bool { return true })
 	}
 	if len(sources) == 0 || !refusesToEmpty(sources[0]) || slices.ContainsFunc(sources, mayHaveObjects) {
 		return nil
