@@ -31,6 +31,12 @@ func (c *Change) SetStatuses(before, after []Fault) {
 		return ids
 	}
 	wasThere, isThere := idsOf(c.Base.Snapshot.Deployments), idsOf(c.Head.Snapshot.Deployments)
+	wasDeployed := map[string]bool{}
+	for _, d := range c.Reached(c.Base.Snapshot.Deployments) {
+		wasDeployed[d.Path] = true
+	}
+	// A folder that is no longer deployed is checked on its own, and its faults are the ones that it had.
+	isLeftOver := func(d *deploy.Deployment) bool { return isThere[d.Path] && !wasThere[d.Path] && wasDeployed[d.Path] }
 	type key struct {
 		pair           *Pair
 		where, subject string
@@ -40,7 +46,9 @@ func (c *Change) SetStatuses(before, after []Fault) {
 	keyOf := func(fault Fault) key {
 		k := key{pair: c.PairOf(fault.Object), subject: fault.Subject, rule: fault.Rule, severity: fault.Severity}
 		if k.pair == nil && fault.Deployment != nil {
-			if k.where = fault.Deployment.ID(); !wasThere[k.where] || !isThere[k.where] {
+			if k.where = fault.Deployment.ID(); isLeftOver(fault.Deployment) {
+				k.where = fault.Deployment.Path
+			} else if !wasThere[k.where] || !isThere[k.where] {
 				k.where = "\n" + fault.Deployment.Cluster.String()
 			}
 		}

@@ -117,6 +117,8 @@ func compareResults(delta *change.Change, before, after []*result) {
 				isEdited = pair.IsEdited || r.source != "" && delta.Files.Has(r.source)
 			} else if one.deployment != nil && !one.deployment.IsBuilt() {
 				isEdited = delta.Files.Has(r.File)
+			} else if isEdited && one.deployment.Origin == nil && r.Status == finding.Existing && r.Severity == finding.Error {
+				isEdited = delta.Head.Renderer.Touches(one.deployment, delta.Files) // it may only have stopped being deployed
 			}
 			if r.hidesMore && isEdited && !r.isIgnored && (r.Severity == finding.Notice || r.Status == finding.Existing) {
 				one.failures = append(one.failures, fmt.Sprintf("the change to %s was not checked: %s", one.name(), r.Message))

@@ -38,6 +38,7 @@ type Model struct {
 	indexes       parallel.Memo[indexKey, *index]
 	validators    parallel.Memo[deploy.Cluster, *validate.Validator]
 	completeness  parallel.Memo[completenessKey, bool]
+	followed      parallel.Memo[struct{}, bool]
 	searchable    parallel.Memo[Query, bool]
 	costlyGroups  parallel.Memo[string, bool]
 	definitions   parallel.Memo[*manifest.Resource, *schema.Definition]

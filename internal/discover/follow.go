@@ -69,30 +69,44 @@ func (s *Snapshot) follow(renderer *render.Renderer, options Options, roots []*d
 	}
 }
 
-// deployers returns the resources of a deployment that deploy others or tell where these go.
+// steeringKinds are the resources that deploy others or tell where these go, with the words that each has.
+var steeringKinds = []struct {
+	words []string
+	has   func(*manifest.Resource) bool
+}{
+	{[]string{argocd.Group + "/v", "Application"}, func(r *manifest.Resource) bool { return r.Is(argocd.Group, "Application") }}, // the group alone is in many annotations
+	{[]string{argocd.Group + "/v", "ApplicationSet"}, func(r *manifest.Resource) bool { return r.Is(argocd.Group, "ApplicationSet") }},
+	{[]string{argocd.SecretTypeLabel}, func(r *manifest.Resource) bool { return r.Is("", "Secret") }},
+	{[]string{flux.GroupSuffix + "/"}, flux.Deploys},
+}
+
+// deployers returns a deployment's resources of those kinds.
 func deployers(renderer *render.Renderer, d *deploy.Deployment) []*deploy.Object {
 	if d.Recipe.Source != nil {
 		return nil // its render says so, if it has any
 	}
 	var objects []*deploy.Object
-	for _, family := range []struct {
-		words []string
-		has   func(*manifest.Resource) bool
-	}{
-		{[]string{argocd.Group + "/v", "Application"}, func(r *manifest.Resource) bool { return r.Is(argocd.Group, "Application") }}, // the group alone is in many annotations
-		{[]string{argocd.Group + "/v", "ApplicationSet"}, func(r *manifest.Resource) bool { return r.Is(argocd.Group, "ApplicationSet") }},
-		{[]string{argocd.SecretTypeLabel}, func(r *manifest.Resource) bool { return r.Is("", "Secret") }},
-		{[]string{flux.GroupSuffix + "/"}, flux.Deploys},
-	} {
-		if renderer.Index.MayHold(d, family.words...) {
-			for _, item := range renderer.Render(d).Items(family.words...) {
-				if family.has(item.Resource) {
+	for _, kind := range steeringKinds {
+		if renderer.Index.MayHold(d, kind.words...) {
+			for _, item := range renderer.Render(d).Items(kind.words...) {
+				if kind.has(item.Resource) {
 					objects = append(objects, &deploy.Object{Item: item, Deployment: d})
 				}
 			}
 		}
 	}
 	return objects
+}
+
+// HidesDeployers reports whether an error in a deployment may have kept such a resource from being followed.
+func HidesDeployers(renderer *render.Renderer, d *deploy.Deployment) bool {
+	for _, kind := range steeringKinds {
+		if renderer.Index.MayHold(d, kind.words...) &&
+			slices.ContainsFunc(renderer.Render(d).Hiding(kind.words...), func(problem manifest.Problem) bool { return problem.Severity == finding.Error }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *follower) learn(object *deploy.Object) {

@@ -20,6 +20,8 @@ type localSource struct {
 	root string
 	// isCertain is false if only the presence of a path says that the source is this repository.
 	isCertain bool
+	// mayBeOthers says that the ArtifactGenerator that was found may be another cluster's.
+	mayBeOthers bool
 	// included lists the folders that other repositories fill.
 	included []string
 	// object is the GitRepository, if the repository defines it.
@@ -55,6 +57,8 @@ func (p *planner) localFolder(ref Reference, name string, at, refAt manifest.Pat
 	switch isHere := artifact.Tree.IsDir(dir); {
 	case !source.isCertain && (!isHere || dir == "."):
 		p.notChecked(refAt, "%s", elsewhere(ref))
+	case source.mayBeOthers && !isHere:
+		p.notChecked(refAt, "no ArtifactGenerator that is sure to be in its cluster makes the artifact %s", ref.Name)
 	case len(artifact.Unmatched) > 0:
 		p.refuse(finding.MissingPath, refAt, "the artifact %s is never made, as its ArtifactGenerator copies %s, which matches nothing", ref.Name, artifact.Unmatched[0].From)
 	case slices.ContainsFunc(source.included, func(included string) bool { return repo.Under(dir, included) }):
@@ -120,7 +124,7 @@ func revisionOf(spec any) string {
 
 // generatedSource follows an ExternalArtifact to the ArtifactGenerator that makes it.
 func (p *planner) generatedSource(ref Reference) (source localSource, whyNot string) {
-	generator, _ := p.find(Reference{generatorGroup, "ArtifactGenerator", ref.Namespace, ref.Name})
+	generator, isCertain := p.find(Reference{generatorGroup, "ArtifactGenerator", ref.Namespace, ref.Name})
 	if generator == nil {
 		return source, "no ArtifactGenerator of its cluster makes the artifact " + ref.Name
 	}
@@ -129,7 +133,7 @@ func (p *planner) generatedSource(ref Reference) (source localSource, whyNot str
 		aliases["@"+manifest.Get[string](entry, "alias")] = sourceReference(entry, ref.Namespace)
 	}
 	artifact := manifest.Get[[]any](generator.Object, "spec", "artifacts")[slices.Index(Names(generator.Resource), ref.Name)]
-	source = localSource{root: recipe.CopyRoot, isCertain: true}
+	source = localSource{root: recipe.CopyRoot, isCertain: true, mayBeOthers: !isCertain}
 	for i, entry := range manifest.Get[[]any](artifact, "copy") {
 		one := decode[recipe.Copy](entry)
 		alias, from, _ := strings.Cut(one.From, "/")

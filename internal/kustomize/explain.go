@@ -54,6 +54,7 @@ var (
 	// noTargetPhrases are said of a resource or a field that a plugin could have made.
 	noTargetPhrases = []string{"no matches for", "no resource matches", "nothing selected by", "does not exist; cannot merge", "does not match a config",
 		"cannot be mapped to a field", "is missing for replacement source", "unable to find field", "missing value"}
+	unnamedPhrases = []string{"missing kind", "missing metadata.name", "unable to parse SM or JSON patch"}
 	// rewrites, in this order, take out wrappers and quoted content.
 	rewrites = [][2]string{
 		{"(?s)^.*trouble configuring builtin \\w+ with config: `.*\n`: ", ""},

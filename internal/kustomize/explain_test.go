@@ -23,6 +23,7 @@ func TestKustomizeStillUsesOurPhrases(t *testing.T) {
 	const one = "{apiVersion: v1, kind: ConfigMap, metadata: {name: one}, data: {a: b}, list: []}"
 	files := map[string]string{
 		"one.yaml": one, "same.yaml": one, "twice.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: b, a: c}\n", "bytes.env": "A=\xff", "nameless.yaml": "{apiVersion: v1, kind: ConfigMap}",
+		"kindless.yaml":                "{apiVersion: v1, metadata: {name: a}}",
 		"same/kustomization.yaml":      "resources: [../same.yaml]",
 		"plugin.yaml":                  "{apiVersion: example.com/v1, kind: Plugin, metadata: {name: plugin}}",
 		"fails/kustomization.yaml":     "resources: [absent.yaml]",
@@ -37,7 +38,7 @@ func TestKustomizeStillUsesOurPhrases(t *testing.T) {
 	said := []string{kyaml.Unmarshal([]byte("text"), new([]string)).Error()}
 	for _, kustomization := range []string{
 		"resources: [fails]", "resources: [broken]", "components: [component]", "resources: [twice.yaml]", "resources: [one.yaml, same]", "resources: [nameless.yaml]", "resources: [one.yaml, same.yaml]",
-		"generators: [plugin.yaml]", "secretGenerator: [{name: a, literals: [b]}]", "secretGenerator: [{name: a, envs: [bytes.env]}]",
+		"resources: [kindless.yaml]", "generators: [plugin.yaml]", "secretGenerator: [{name: a, literals: [b]}]", "secretGenerator: [{name: a, envs: [bytes.env]}]",
 		"configMapGenerator: [{name: absent, behavior: merge}]",
 		with("patches: [{patch: '{apiVersion: v1, kind: Secret, metadata: {name: absent}}'}]"),
 		with("patchesStrategicMerge: ['{apiVersion: v1, kind: Secret, metadata: {name: absent}}']"),
@@ -72,7 +73,7 @@ func TestKustomizeStillUsesOurPhrases(t *testing.T) {
 		}
 	}
 	patterns := []string{}
-	for _, phrase := range slices.Concat(levelPhrases, noTargetPhrases, []string{pluginPhrase, quotingPhrase, repeatedPhrase}) {
+	for _, phrase := range slices.Concat(levelPhrases, noTargetPhrases, unnamedPhrases, []string{pluginPhrase, quotingPhrase, repeatedPhrase}) {
 		patterns = append(patterns, regexp.QuoteMeta(phrase))
 	}
 	for _, rewrite := range rewrites {

@@ -17,6 +17,8 @@ import (
 // renderers would hide a repeated key, and name no line for a syntax error.
 type source struct {
 	problems []manifest.Problem
+	// unnamed holds the documents without a kind or a name. They count only if kustomize refuses their file.
+	unnamed []manifest.Problem
 }
 
 func (r *Renderer) readSources(build recipe.Recipe, in inputs.Inputs) source {
@@ -27,7 +29,7 @@ func (r *Renderer) readSources(build recipe.Recipe, in inputs.Inputs) source {
 	for _, input := range in.Files {
 		input.Entry = ""
 		one := r.sources.Get(input, func() source { return r.readSource(input) })
-		all.problems = append(all.problems, one.problems...)
+		all.problems, all.unnamed = append(all.problems, one.problems...), append(all.unnamed, one.unnamed...)
 	}
 	return all
 }
@@ -69,6 +71,11 @@ func (r *Renderer) readSource(input kustomize.Input) (read source) {
 			}
 			for _, resource := range document.Resources() {
 				r.Secrets.Learn(resource)
+				if input.Role == kustomize.Manifests || input.Role == kustomize.Patch {
+					if problem, isUnnamed := kustomize.Unnamed(resource); isUnnamed {
+						read.unnamed = append(read.unnamed, problem.In(input.Name))
+					}
+				}
 			}
 			if input.Role != kustomize.Manifests {
 				r.Secrets.LearnSettings(document)
@@ -92,5 +99,13 @@ func (s source) addTo(output *Output) {
 	if slices.ContainsFunc(s.problems, isRepeat) {
 		output.Problems = slices.DeleteFunc(output.Problems, kustomize.RefusesRepeatedKey)
 	}
-	output.Problems = slices.Concat(s.problems, output.Problems)
+	problems := slices.Clone(s.problems)
+	for _, problem := range output.Problems {
+		if causes := slices.DeleteFunc(slices.Clone(s.unnamed), func(one manifest.Problem) bool { return !kustomize.RefusesUnnamed(problem, one.File) }); len(causes) > 0 {
+			problems = append(problems, causes...)
+		} else {
+			problems = append(problems, problem)
+		}
+	}
+	output.Problems = problems
 }
