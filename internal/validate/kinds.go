@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -33,17 +34,27 @@ func identityProblems(r *manifest.Resource, scope Scope) []manifest.Problem {
 		case !isText && r.Object[name] != nil:
 			problem.Rule, problem.Message = finding.WrongType, "must be a string"
 		case !hasKey(r.Object, name):
-			for path := range below(r.Object, nil) {
-				if len(path) == 1 && spelling.Closest(path[0].Key, []string{name}) != "" {
-					problem.Rule, problem.Path, problem.AtKey = finding.UnknownField, path, true
-					problem.Message = fmt.Sprintf("unknown field %s; did you mean %q?", quote(path[0].Key), name)
-					problem.Correction = replacement(path[0].Key, spelling.Certain(path[0].Key, []string{name}, func(string) bool { return true }))
-				}
+			if typo, found := misspeltKey(r, name); found {
+				problem = typo
 			}
 		}
 		problems = append(problems, problem)
 	}
 	return problems
+}
+
+// misspeltKey finds the key at the top of a resource that was meant for one which it lacks.
+func misspeltKey(r *manifest.Resource, meant string) (problem manifest.Problem, found bool) {
+	for _, key := range slices.Sorted(maps.Keys(r.Object)) {
+		if spelling.Closest(key, []string{meant}) != "" {
+			return manifest.Problem{
+				Severity: finding.Error, Rule: finding.UnknownField, Path: manifest.Keys(key), AtKey: true,
+				Message:    fmt.Sprintf("unknown field %s; did you mean %q?", quote(key), meant),
+				Correction: replacement(key, spelling.Certain(key, []string{meant}, func(string) bool { return true })),
+			}, true
+		}
+	}
+	return problem, false
 }
 
 // withoutSchema says why a kind has no schema and, if it may yet exist, checks its metadata.
@@ -70,7 +81,12 @@ func (v *Validator) withoutSchema(ctx context.Context, r *manifest.Resource, kin
 
 func (v *Validator) judgeMetadata(ctx context.Context, r *manifest.Resource, kind schema.Kind, scope Scope) ([]manifest.Problem, error) {
 	if !hasKey(r.Object, "metadata") {
-		return nil, nil // some tool's settings
+		if typo, found := misspeltKey(r, "metadata"); found {
+			return []manifest.Problem{typo}, nil
+		}
+		if !scope.Literal {
+			return nil, nil // nothing deploys it, so it may be some tool's settings
+		}
 	}
 	return v.judge(ctx, r, schema.Unknown(kind), scope)
 }
