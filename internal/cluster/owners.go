@@ -22,7 +22,8 @@ type owners struct {
 	sources   map[*deploy.Deployment][]*deploy.Deployment
 	creators  map[string][]*deploy.Deployment
 	inCluster parallel.Memo[creatorKey, []*deploy.Deployment]
-	// These two are looked up with the deployments and holders of another tree. refused has the links with an error.
+	// These two are looked up with the deployments and holders of another tree. refused has the links
+	// with an error, and those that could not be followed at all.
 	successors map[lineage][]*deploy.Deployment
 	refused    map[Query]discover.Link
 }
@@ -59,7 +60,9 @@ func (m *Model) ownerIndex() *owners {
 				all.creators[holder.Namespace] = append(all.creators[holder.Namespace], holder)
 			}
 			for _, link := range m.Snapshot.Links[holder] {
-				if slices.ContainsFunc(link.Problems, func(problem manifest.Problem) bool { return problem.Severity == finding.Error }) {
+				if slices.ContainsFunc(link.Problems, func(problem manifest.Problem) bool {
+					return problem.Severity == finding.Error || len(link.Deployments) == 0
+				}) {
 					all.refused[identityOf(link.Object)] = link
 				}
 				byName := map[string][]*deploy.Deployment{}

@@ -27,6 +27,13 @@ func (s *Subject) removed(q cluster.Query) *deploy.Object {
 	return was[0]
 }
 
+// whereItWas is the other end of a removal, and its line if the change only renames the object.
+func whereItWas(o *deploy.Object) manifest.Reference {
+	reference := o.Field(nameField, fmt.Sprintf("%s %s before the change", o.Kind, o.StableName()))
+	reference.IsRemoved = true
+	return reference
+}
+
 // lacks reports whether everything that may go to the subject's cluster was rendered, and holds nothing that the query selects.
 func (s *Subject) lacks(q cluster.Query) bool {
 	found, _ := s.Model.Nearest(s.Deployment, q)
@@ -104,7 +111,7 @@ func (s *Subject) missing(rule finding.Rule, at manifest.Path, q cluster.Query) 
 	case gone != nil && cluster.Apply(gone).IsKept && !cluster.Apply(gone).IsHook:
 		return nil
 	case gone != nil:
-		return []manifest.Problem{{Severity: s.removal(gone, q), Rule: rule, Path: at,
+		return []manifest.Problem{{Severity: s.removal(gone, q), Rule: rule, Path: at, Related: []manifest.Reference{whereItWas(gone)},
 			Message: fmt.Sprintf("the change removes the %s %s, which %s %s needs", q.Kind, q.Name, s.Kind, s.Name)}}
 	case s.lacks(q):
 		return []manifest.Problem{{Severity: finding.Warning, Rule: rule, Path: at,

@@ -91,7 +91,7 @@ func removedNeed(s *Subject, need flux.Need) []manifest.Problem {
 	if gone == nil {
 		return nil
 	}
-	problem := manifest.Problem{Severity: finding.Warning, Rule: finding.MissingDependency, Path: need.Path,
+	problem := manifest.Problem{Severity: finding.Warning, Rule: finding.MissingDependency, Path: need.Path, Related: []manifest.Reference{whereItWas(gone)},
 		Message: fmt.Sprintf("the change removes the %s %s, without which %s %s is not applied", need.Kind, need.Name, s.Kind, s.Name)}
 	if gone.Deployment.Policy.Prunes && !cluster.Apply(gone).IsKept {
 		problem.Severity = finding.Error

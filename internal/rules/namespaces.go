@@ -47,7 +47,7 @@ func missingNamespace(s *Subject) []manifest.Problem {
 	}
 	if name == d.Namespace {
 		problems[0].Message += "; add the Namespace, or the sync option CreateNamespace=true"
-		problems[0].Related = []manifest.Reference{holder.Field(at, "the Application's destination")}
+		problems[0].Related = append(problems[0].Related, holder.Field(at, "the Application's destination"))
 	} else if d.Policy.CreatesNamespace {
 		problems[0].Message += "; CreateNamespace=true creates only the Application's destination"
 	}

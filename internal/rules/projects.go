@@ -267,6 +267,7 @@ func missingProject(s *Subject, name string, at manifest.Path) []manifest.Proble
 		return nil
 	case gone != nil:
 		problem.Severity, problem.Message = s.removal(gone, projectQuery(name)), fmt.Sprintf("the change removes the AppProject %s, which %s %s is in", name, s.Kind, s.Name)
+		problem.Related = []manifest.Reference{whereItWas(gone)}
 	case len(names) > 0:
 		problem.Message += "; it has " + few(names)
 	case len(earlier) > 0:

@@ -147,9 +147,3 @@ func stillUsed(s *Subject, one use) []manifest.Problem {
 		Message: fmt.Sprintf("the change removes %s, which %s %s still uses", what, s.Kind, s.Name),
 	}}
 }
-
-func whereItWas(o *deploy.Object) manifest.Reference {
-	reference := o.Field(nameField, fmt.Sprintf("%s %s before the change", o.Kind, o.StableName()))
-	reference.IsRemoved = true
-	return reference
-}

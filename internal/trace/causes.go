@@ -13,12 +13,18 @@ import (
 )
 
 // Causes returns the lines that can bring a fault into a target without showing in it, the likeliest first:
-// the versions of what it downloads, and its Helm values. kind is that of the resource at fault, or empty.
+// the versions of what it downloads, and its Helm values. kind is that of the resource at fault, or empty for a build that fails.
 func (t *Tracer) Causes(d *deploy.Deployment, kind string) []finding.Place {
 	if !d.IsBuilt() {
 		return nil
 	}
-	return t.causes.Get(causeKey{d, kind}, func() []finding.Place { return append(t.versions(d), t.values(d, kind)...) })
+	return t.causes.Get(causeKey{d, kind}, func() []finding.Place {
+		causes := append(t.versions(d), t.values(d, kind)...)
+		if kind == "" {
+			causes = append(causes, t.onlyChangedFile(d)...)
+		}
+		return causes
+	})
 }
 
 type causeKey struct {
@@ -26,27 +32,46 @@ type causeKey struct {
 	kind   string
 }
 
-// values returns the lines of a target's Helm values in changed files. Those named after the kind, as ingress.enabled is, come first.
-func (t *Tracer) values(d *deploy.Deployment, kind string) []finding.Place {
-	var named, others []finding.Place
+// changedEntries returns the entries in changed files: those of a target's sources, and of the resource that asks for it.
+func (t *Tracer) changedEntries(d *deploy.Deployment) (found []*entry) {
 	search := func(s *targetSources, isOwn func(layer, *section) bool) {
 		for _, at := range s.entries(func(one layer, part *section) bool { return t.changed.Has(one.Name) && isOwn(one, part) }) {
-			switch {
-			case at.text() == "" || at.role != kustomize.Values && !slices.ContainsFunc(at.path(), holdsValues):
-			case kind != "" && slices.ContainsFunc(at.path(), func(step manifest.Step) bool { return strings.EqualFold(step.Key, kind) }):
-				named = append(named, placeOf(at))
-			default:
-				others = append(others, placeOf(at))
-			}
+			found = append(found, at)
 		}
 	}
-	search(t.sourcesOf(d), func(one layer, _ *section) bool {
-		return one.Role == kustomize.Values || one.Role == kustomize.Settings
-	})
-	if d.Origin != nil && d.Recipe.Helm != nil {
+	search(t.sourcesOf(d), func(layer, *section) bool { return true })
+	if d.Origin != nil {
 		search(t.holderSources(d.Origin.Holder), mayMake(d.Origin.Holder.Kind, d.Origin.Holder.Name))
 	}
+	return found
+}
+
+// values returns the lines of those that are Helm values. The ones named after the kind, as ingress.enabled is, come first.
+func (t *Tracer) values(d *deploy.Deployment, kind string) []finding.Place {
+	if !t.index.Of(d).UsesHelm {
+		return nil
+	}
+	var named, others []finding.Place
+	for _, at := range t.changedEntries(d) {
+		switch {
+		case at.text() == "" || at.role != kustomize.Values && !slices.ContainsFunc(at.path(), holdsValues):
+		case kind != "" && slices.ContainsFunc(at.path(), func(step manifest.Step) bool { return strings.EqualFold(step.Key, kind) }):
+			named = append(named, placeOf(at))
+		default:
+			others = append(others, placeOf(at))
+		}
+	}
 	return append(named, others...)
+}
+
+// onlyChangedFile returns the lines of all of them, if they are in one file. Among several files nothing tells which is to blame.
+func (t *Tracer) onlyChangedFile(d *deploy.Deployment) (places []finding.Place) {
+	for _, at := range t.changedEntries(d) {
+		if places = append(places, finding.Place{File: at.file, Line: at.keyAt.Line, Column: at.keyAt.Column}); at.file != places[0].File {
+			return nil
+		}
+	}
+	return places
 }
 
 func holdsValues(step manifest.Step) bool {
