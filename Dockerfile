@@ -1,5 +1,5 @@
 # Gitea's runner and act use the classic builder, so this file uses nothing of BuildKit's.
-ARG GO_IMAGE=golang:1.26
+ARG GO_IMAGE=golang:1.27
 ARG BASE_IMAGE=scratch
 
 FROM ${GO_IMAGE} AS build
