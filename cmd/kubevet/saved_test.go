@@ -19,16 +19,16 @@ func faultyFiles() (saved, templates map[string]string) {
 		return "# Café\napiVersion: v1\nkind: Service\nmetadata:\n  name: web\nspec:\n  ports:\n  - port: " + port + "\n"
 	}
 	return map[string]string{
-			"loose.yaml":                 service("80") + "---\n" + service("0"),
-			"loose.json":                 "{\n\"apiVersion\": \"v1\",\n\"kind\": \"ConfigMap\",\n\"metadata\": {\"name\": \"Café\"}\n}\n",
-			"overlay/kustomization.yaml": "resources:\n- service.yaml\nnamePrefix: Prod-\npatches:\n- path: patch.yaml\n",
-			"overlay/service.yaml":       service("80") + "    prot0col: TCP\n",
-			"overlay/patch.yaml":         service("80") + "  type: Wrong\n",
-			"chart/values.yaml":          "# Café\nport: 70000\n",
-		}, map[string]string{
-			"chart/Chart.yaml":             "{apiVersion: v2, name: chart, version: 1.0.0}\n",
-			"chart/templates/service.yaml": service("{{ .Values.port }}"),
-		}
+		"loose.yaml":                 service("80") + "---\n" + service("0"),
+		"loose.json":                 "{\n\"apiVersion\": \"v1\",\n\"kind\": \"ConfigMap\",\n\"metadata\": {\"name\": \"Café\"}\n}\n",
+		"overlay/kustomization.yaml": "resources:\n- service.yaml\nnamePrefix: Prod-\npatches:\n- path: patch.yaml\n",
+		"overlay/service.yaml":       service("80") + "    prot0col: TCP\n",
+		"overlay/patch.yaml":         service("80") + "  type: Wrong\n",
+		"chart/values.yaml":          "# Café\nport: 70000\n",
+	}, map[string]string{
+		"chart/Chart.yaml":             "{apiVersion: v2, name: chart, version: 1.0.0}\n",
+		"chart/templates/service.yaml": service("{{ .Values.port }}"),
+	}
 }
 
 func findingsAsSaved(t *testing.T, folder string, save func(string) string) []string {

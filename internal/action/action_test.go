@@ -38,7 +38,7 @@ func TestMoveLines(t *testing.T) {
 		}
 		findings := make([]*finding.Finding, len(merged))
 		for i := range findings {
-			findings[i] = &finding.Finding{Place: finding.Place{Line: i + 1}}
+			findings[i] = &finding.Finding{Line: i + 1}
 		}
 		moveLines(findings, []byte(strings.Join(merged, "\n")), []byte("\ufeff"+strings.Join(head, "\r\n")))
 		for i, f := range findings {

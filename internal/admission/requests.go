@@ -131,7 +131,7 @@ func podOf(workload runtime.Object) *corev1.Pod {
 		written, _ := reflect.TypeAssert[corev1.PodTemplateSpec](field)
 		written.DeepCopyInto(&template)
 	}
-	return &corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	return &corev1.Pod{APIVersion: "v1", Kind: "Pod", ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 }
 
 // someHash stands for the hash of a pod template.
@@ -192,7 +192,7 @@ func giveIdentity(pods *request, pod *corev1.Pod, set *appsv1.StatefulSet) (clai
 			}
 		}
 		claims = append(claims, claimRequest(pods, claim, manifest.Keys("spec", "volumeClaimTemplates").Index(i)))
-		volume := corev1.Volume{Name: template.Name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}}
+		volume := corev1.Volume{Name: template.Name, PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
 		if at := slices.IndexFunc(pod.Spec.Volumes, func(other corev1.Volume) bool { return other.Name == volume.Name }); at >= 0 {
 			pod.Spec.Volumes[at] = volume
 		} else {
@@ -237,7 +237,7 @@ func (c *Chain) mutated(ctx context.Context, original *corev1.Pod) *corev1.Pod {
 	pod.Spec.ServiceAccountName = cmp.Or(pod.Spec.ServiceAccountName, serviceaccount.DefaultServiceAccountName)
 	if ptr.Deref(pod.Spec.AutomountServiceAccountToken, true) {
 		mount := core.VolumeMount{Name: serviceaccount.ServiceAccountVolumeName + "-xxxxx", ReadOnly: true, MountPath: serviceaccount.DefaultAPITokenMountPath}
-		pod.Spec.Volumes = append(pod.Spec.Volumes, core.Volume{Name: mount.Name, VolumeSource: core.VolumeSource{Projected: serviceaccount.TokenVolumeSource()}})
+		pod.Spec.Volumes = append(pod.Spec.Volumes, core.Volume{Name: mount.Name, Projected: serviceaccount.TokenVolumeSource()})
 		for _, containers := range [][]core.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 			for i := range containers {
 				containers[i].VolumeMounts = append(containers[i].VolumeMounts, mount)

@@ -3,6 +3,7 @@ package argocd
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -73,12 +74,7 @@ func hasUnknown(value any) bool {
 			}
 		}
 	}
-	for _, item := range listAt(value) {
-		if hasUnknown(item) {
-			return true
-		}
-	}
-	return strings.Contains(textAt(value), unknown)
+	return slices.ContainsFunc(listAt(value), hasUnknown) || strings.Contains(textAt(value), unknown)
 }
 
 // overlay applies a merge patch: maps merge, null removes, anything else replaces.

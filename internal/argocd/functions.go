@@ -68,8 +68,8 @@ func slugify(arguments ...any) (string, error) {
 	if length <= 0 || len(slug) <= length {
 		return slug, nil
 	}
-	if boundary := strings.LastIndexByte(slug[:length+1], '-'); boundary >= 0 {
-		return slug[:boundary], nil
+	if words, _, found := strings.CutLast(slug[:length+1], "-"); found {
+		return words, nil
 	}
 	return slug[:length], nil
 }

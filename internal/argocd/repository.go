@@ -68,7 +68,7 @@ func (r Repository) OutsideLinks() (problems []manifest.Problem) {
 			continue
 		}
 		if to, err := r.Tree.ReadLink(name); err == nil && (path.IsAbs(to) || repo.Under(path.Join(path.Dir(name), to), "..")) {
-			problems = append(problems, manifest.Problem{Severity: finding.Error, Rule: finding.OutsideRepository, Place: finding.Place{File: name, Line: 1},
+			problems = append(problems, manifest.Problem{Severity: finding.Error, Rule: finding.OutsideRepository, File: name, Line: 1,
 				Message: "the symbolic link " + name + " is absolute or leads outside the repository, so Argo CD renders no Application from it"})
 		}
 	}

@@ -58,10 +58,8 @@ type objectProblem struct {
 // newRecord makes the record of a problem. If it says that something was not checked, what names that.
 func newRecord(problem manifest.Problem, at trace.Answer, what string) *record {
 	r := &record{
-		Finding: finding.Finding{
-			Severity: problem.Severity, Rule: problem.Rule, Place: at.Place, Approximate: at.Approximate,
-			Message: problem.Message, Path: problem.Path.String(), Schema: problem.Schema,
-		},
+		Severity: problem.Severity, Rule: problem.Rule, Place: at.Place, Approximate: at.Approximate,
+		Message: problem.Message, Path: problem.Path.String(), Schema: problem.Schema,
 		subject: strings.Join(strings.FieldsFunc(problem.Message, unicode.IsDigit), ""), // line numbers move
 		isValue: at.IsValue, cause: problem.Cause,
 		fault: fix.Fault{Severity: problem.Severity, Rule: problem.Rule, Message: problem.Message},

@@ -214,5 +214,5 @@ func firstNode(text []byte) *yaml.Node {
 }
 
 func placeOf(file string, key *yaml.Node) trace.Answer {
-	return trace.Answer{Place: finding.Place{File: file, Line: key.Line, Column: key.Column}}
+	return trace.Answer{File: file, Line: key.Line, Column: key.Column}
 }

@@ -153,7 +153,7 @@ func (m *Model) Concerns(a *Admission, o *deploy.Object) bool {
 func (m *Model) plural(o *deploy.Object) string {
 	plural := admission.Plural(o.Kind)
 	if m.IsCustom(o) && !m.schemas.CatalogOf(o.Deployment.Cluster).IsBuiltInGroup(o.Group()) {
-		for _, crd := range m.crdsNear(groupKey{scope: scope{cluster: o.Deployment.Cluster, reach: Possible}, group: o.Group()}) {
+		for _, crd := range m.crdsNear(groupKey{cluster: o.Deployment.Cluster, reach: Possible, group: o.Group()}) {
 			if crd.Group == o.Group() && crd.Kind == o.Kind {
 				plural = cmp.Or(crd.Plural, plural)
 			}

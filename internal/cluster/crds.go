@@ -21,7 +21,7 @@ func (m *Model) crdsOf(d *deploy.Deployment, fromFirstRender bool) []*schema.Def
 	if isLooseFile(d) && !m.Renderer.Index.MayHold(d, CRDKind) {
 		return nil // there may be too many to remember
 	}
-	return m.groups.Get(groupKey{scope: scope{own: d}, fromFirstRender: fromFirstRender}, func() (crds []*schema.Definition) {
+	return m.groups.Get(groupKey{own: d, fromFirstRender: fromFirstRender}, func() (crds []*schema.Definition) {
 		if !d.IsBuilt() {
 			for _, name := range d.Recipe.Files {
 				crds = append(crds, m.schemas.In(name)...)
@@ -59,7 +59,7 @@ func (m *Model) crdsNear(key groupKey) []*schema.Definition {
 func (m *Model) Validator(d *deploy.Deployment) *validate.Validator {
 	return m.validators.Get(d.Cluster, func() *validate.Validator {
 		near := func(reach Reach, kind schema.Kind) []*schema.Definition {
-			return m.crdsNear(groupKey{scope: scope{cluster: d.Cluster, reach: reach}, group: kind.Group})
+			return m.crdsNear(groupKey{cluster: d.Cluster, reach: reach, group: kind.Group})
 		}
 		isDefined := func(kind schema.Kind) bool {
 			return slices.ContainsFunc(near(Certain, kind), func(crd *schema.Definition) bool { return crd.Group == kind.Group && crd.Kind == kind.Kind })

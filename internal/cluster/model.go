@@ -141,7 +141,7 @@ func (m *Model) Generated(d *deploy.Deployment) []*deploy.Object {
 	var objects []*deploy.Object
 	for _, link := range m.Snapshot.Links[d] {
 		for _, application := range link.Generated {
-			objects = append(objects, &deploy.Object{Item: manifest.Item{Resource: application}, Deployment: d, Generator: link.Object})
+			objects = append(objects, &deploy.Object{Resource: application, Deployment: d, Generator: link.Object})
 		}
 	}
 	return objects

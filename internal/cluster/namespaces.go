@@ -5,7 +5,6 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubevet/kubevet/internal/admission"
 	"github.com/kubevet/kubevet/internal/deploy"
@@ -31,7 +30,7 @@ func (m *Model) creators(d *deploy.Deployment, namespace string) []*deploy.Deplo
 // namespace joins what a manifest, which may be nil, and the deployments that create a namespace say of it.
 func (m *Model) namespace(d *deploy.Deployment, name string, written *deploy.Object) admission.Namespace {
 	const level = "the namespace's level"
-	stored := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{}}, Status: corev1.NamespaceStatus{Phase: corev1.NamespaceActive}}
+	stored := &corev1.Namespace{Name: name, Labels: map[string]string{}, Status: corev1.NamespaceStatus{Phase: corev1.NamespaceActive}}
 	result := admission.Namespace{Stored: stored, IsDefined: written != nil}
 	for _, creator := range m.creators(d, name) {
 		// A manifest among the deployment's own objects takes the place of its labels.

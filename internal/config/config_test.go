@@ -146,7 +146,7 @@ func TestFaultsInTheFileNameTheLineAndWhatIsAllowed(t *testing.T) {
 }
 
 func TestTheFileCannotSetWhatBelongsToTheRunner(t *testing.T) {
-	for _, key := range strings.Fields("credentials proxy-token proxy-username proxy-password token ca-file cache-dir output since config only-new comment") {
+	for key := range strings.FieldsSeq("credentials proxy-token proxy-username proxy-password token ca-file cache-dir output since config only-new comment") {
 		if _, err := fromCommand(nil, nil, key+": hunter2"); err == nil || !strings.Contains(err.Error(), key+": the config file cannot set this") {
 			t.Errorf("%s: got %v", key, err)
 		}

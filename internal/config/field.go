@@ -140,8 +140,8 @@ func checkGlob(pattern string) error {
 }
 
 func splitPin(pin string) (address, digest string) {
-	at := strings.LastIndex(pin, "=")
-	return pin[:max(at, 0)], strings.ToLower(pin[at+1:])
+	address, digest, _ = strings.CutLast(pin, "=")
+	return address, strings.ToLower(digest)
 }
 
 func checkPin(pin string) error {

@@ -167,7 +167,7 @@ func (l Layers) Resolve(fileName string, file []byte) (Settings, error) {
 	}
 	for _, row := range s.table() {
 		if entries[row.name] == nil && row.fallback != "" {
-			entries[row.name] = []entry{{Value: Value{Text: row.fallback}}}
+			entries[row.name] = []entry{{Text: row.fallback}}
 		}
 	}
 	if err := s.assign(entries); err != nil {

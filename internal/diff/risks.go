@@ -138,7 +138,7 @@ func fateOf(delta *change.Change, o *deploy.Object) string {
 	}
 	owner := d.Origin.Holder
 	if d.Origin.Owner != owner.Resource {
-		owner = &deploy.Object{Item: manifest.Item{Resource: cmp.Or(d.Origin.Owner, owner.Resource)}, Deployment: owner.Deployment, Generator: owner}
+		owner = &deploy.Object{Resource: cmp.Or(d.Origin.Owner, owner.Resource), Deployment: owner.Deployment, Generator: owner}
 	}
 	if fate := fateOf(delta, owner); fate != unknown {
 		return fate

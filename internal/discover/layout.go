@@ -117,7 +117,7 @@ func (l *layout) roots() (roots []*deploy.Deployment, gaps []manifest.Problem) {
 		return !isExcluded(dir) && !isCovered[dir] && (!isUsed[dir] || !isScaffolding(dir))
 	}
 	addGap := func(file, reason string) {
-		gaps = append(gaps, manifest.Problem{Severity: finding.Notice, Rule: finding.NotChecked, Place: finding.Place{File: file, Line: 1}, Message: reason})
+		gaps = append(gaps, manifest.Problem{Severity: finding.Notice, Rule: finding.NotChecked, File: file, Line: 1, Message: reason})
 	}
 	// isBuilt holds the kustomization files that some root builds, and isSelected those that an admitted one does.
 	isBuilt, isSelected := map[string]bool{}, map[string]bool{}

@@ -48,7 +48,7 @@ func TestRendersAgreeWithArgoCD(t *testing.T) {
 	argo.bench = &renderBench{env: append(os.Environ(), "KUBEVET_CACHE_DIR="+t.TempDir(), "KUBECONFIG="+filepath.Join(argo.dir, "kubeconfig"))}
 	t.Cleanup(func() {
 		pids, _ := os.ReadFile(filepath.Join(argo.dir, "pids"))
-		for _, text := range strings.Fields(string(pids)) {
+		for text := range strings.FieldsSeq(string(pids)) {
 			if pid, err := strconv.Atoi(text); err == nil {
 				_ = syscall.Kill(-pid, syscall.SIGKILL)
 			}

@@ -45,7 +45,7 @@ func startAPIServer(t *testing.T) *apiServer {
 	dir := t.TempDir()
 	t.Cleanup(func() {
 		pids, _ := os.ReadFile(filepath.Join(dir, "pids"))
-		for _, text := range strings.Fields(string(pids)) {
+		for text := range strings.FieldsSeq(string(pids)) {
 			if pid, err := strconv.Atoi(text); err == nil {
 				_ = syscall.Kill(pid, syscall.SIGKILL)
 			}

@@ -93,7 +93,7 @@ func (p *planner) postBuild() *recipe.PostBuild {
 		build.From = append(build.From, recipe.Variables{Source: read.Source, Data: read.values, Encrypted: read.encrypted})
 	}
 	if p.mayLackPatches() {
-		build.From = append(build.From, recipe.Variables{Source: recipe.Source{IsUnknown: true}})
+		build.From = append(build.From, recipe.Variables{IsUnknown: true})
 	}
 	return build
 }

@@ -124,7 +124,7 @@ type data struct {
 // readData reads the object that an entry of substituteFrom or valuesFrom names.
 func (p *planner) readData(entry any) data {
 	ref := dataReference(entry, p.object)
-	read := data{Source: recipe.Source{Kind: ref.Kind, Name: ref.Name, IsUnknown: true}, values: map[string]string{}}
+	read := data{Kind: ref.Kind, Name: ref.Name, IsUnknown: true, values: map[string]string{}}
 	if ref.Kind != "ConfigMap" && ref.Kind != "Secret" {
 		return read
 	}

@@ -89,7 +89,7 @@ func elsewhere(ref Reference) string {
 
 // gitSource says what a GitRepository hands on, or else why it is not this tree.
 func (p *planner) gitSource(ref Reference) (source localSource, whyNot string) {
-	source = localSource{Artifact: recipe.Artifact{IgnoreFiles: p.Index.IgnoreFiles()}, root: ".", isCertain: ref.Name == bootstrapName}
+	source = localSource{IgnoreFiles: p.Index.IgnoreFiles(), root: ".", isCertain: ref.Name == bootstrapName}
 	o, _ := p.find(ref)
 	if o == nil {
 		return source, ""

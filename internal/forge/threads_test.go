@@ -11,7 +11,7 @@ import (
 func TestPlanThreads(t *testing.T) {
 	step := Step{ID: "step"}
 	at := func(line int, excerpt string) []finding.Finding {
-		return []finding.Finding{{Severity: finding.Error, Place: finding.Place{File: "a", Line: line}, Excerpt: excerpt, Fingerprint: "f", Message: "wrong"}}
+		return []finding.Finding{{Severity: finding.Error, File: "a", Line: line, Excerpt: excerpt, Fingerprint: "f", Message: "wrong"}}
 	}
 	changes := func(rep *finding.Report, all []comment) threadChanges {
 		plan := NewPlan(t.Context(), nil, rep, nil, nil)

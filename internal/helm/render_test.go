@@ -252,7 +252,7 @@ func TestSchemaThatRefersElsewhereIsNotFollowed(t *testing.T) {
 
 func BenchmarkRender(b *testing.B) {
 	chart := files{"app/values.yaml": strings.Repeat("# a comment\n", 500) + "labels: {a: b, c: d}"}
-	for _, name := range strings.Split("abcdefghijklmnopqrst", "") {
+	for name := range strings.SplitSeq("abcdefghijklmnopqrst", "") {
 		chart["app/templates/"+name+".yaml"] = configMap(name) + "  labels: {{- toYaml .Values.labels | nindent 4 }}"
 	}
 	env := helm.Env{Tree: treeOf(b, chart)}

@@ -80,7 +80,7 @@ func (k *Kustomization) add(tree *repo.Tree, input kustomize.Input) {
 }
 
 func (k *Kustomization) problem(entry kustomize.Input, rule finding.Rule, format string, arguments ...any) manifest.Problem {
-	return manifest.Problem{Severity: finding.Error, Rule: rule, Place: finding.Place{File: k.File}, Clue: entry.Entry, Message: fmt.Sprintf(format, arguments...)}
+	return manifest.Problem{Severity: finding.Error, Rule: rule, File: k.File, Clue: entry.Entry, Message: fmt.Sprintf(format, arguments...)}
 }
 
 // isText reports whether an entry is content and not a name. Content may be a Secret's, so it is never quoted.

@@ -31,7 +31,7 @@ func Split(data []byte) ([]Chunk, *Problem) {
 	var chunks []Chunk
 	for chunk := range Chunks(data) {
 		if len(chunks) == MaxDocuments {
-			return nil, &Problem{Severity: finding.Error, Rule: finding.Limit, Place: finding.Place{Line: chunk.Line},
+			return nil, &Problem{Severity: finding.Error, Rule: finding.Limit, Line: chunk.Line,
 				Message: fmt.Sprintf("the file has more than %d documents; split it", MaxDocuments)}
 		}
 		chunks = append(chunks, chunk)

@@ -19,7 +19,7 @@ const largestSearched = 1 << 20
 // syntaxFault explains a parser's error.
 func (c Chunk) syntaxFault(err error) *Problem {
 	if errors.Is(err, errTooManyNodes) {
-		return &Problem{Severity: finding.Error, Rule: finding.Limit, Place: finding.Place{Line: c.Line}, Message: err.Error()}
+		return &Problem{Severity: finding.Error, Rule: finding.Limit, Line: c.Line, Message: err.Error()}
 	}
 	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
 	if place, rest, found := strings.Cut(message, ": "); found && strings.HasPrefix(place, "line ") {
@@ -29,7 +29,7 @@ func (c Chunk) syntaxFault(err error) *Problem {
 	if len(c.Text) <= largestSearched {
 		line = c.firstFailingLine(err)
 	}
-	fault := &Problem{Severity: finding.Error, Rule: finding.Syntax, Place: finding.Place{Line: c.Line + line - 1}, Message: "not valid YAML: " + message}
+	fault := &Problem{Severity: finding.Error, Rule: finding.Syntax, Line: c.Line + line - 1, Message: "not valid YAML: " + message}
 	// A stray character often shows only on the line after its own.
 	lines := bytes.SplitN(c.Text, []byte("\n"), line+1)
 	near := string(bytes.Join(lines[min(max(line-2, 0), len(lines)):min(line, len(lines))], []byte("\n")))

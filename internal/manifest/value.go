@@ -25,7 +25,7 @@ type converter struct {
 }
 
 func faultAt(node *yaml.Node, rule finding.Rule, message string) *Problem {
-	return &Problem{Severity: finding.Error, Rule: rule, Place: finding.Place{Line: node.Line, Column: node.Column}, Message: message}
+	return &Problem{Severity: finding.Error, Rule: rule, Line: node.Line, Column: node.Column, Message: message}
 }
 
 func (c *converter) value(node *yaml.Node, path Path) (any, *Problem) {

@@ -24,7 +24,7 @@ func file(name, content string) entry {
 }
 
 func link(name, to string) entry {
-	return entry{Header: tar.Header{Name: name, Typeflag: tar.TypeSymlink, Linkname: to}}
+	return entry{Name: name, Typeflag: tar.TypeSymlink, Linkname: to}
 }
 
 // archiveOf writes no end marker, so that the last entry may claim any size.
@@ -48,9 +48,9 @@ func archiveOf(t *testing.T, entries ...entry) string {
 func TestUnpackKeepsFilesAndLinks(t *testing.T) {
 	dir := t.TempDir()
 	archive := archiveOf(t,
-		entry{Header: tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"comment": "commit"}}},
+		entry{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"comment": "commit"}},
 		file("top/base/größe.yaml", "text"), link("top/prod/app.yaml", "../base/größe.yaml"), link("top/away", "../elsewhere"),
-		entry{Header: tar.Header{Name: "top/pipe", Typeflag: tar.TypeFifo}})
+		entry{Name: "top/pipe", Typeflag: tar.TypeFifo})
 	if err := unpack([]byte(archive), dir); err != nil {
 		t.Fatal(err)
 	}
@@ -74,8 +74,8 @@ func TestUnpackIsConfinedAndBounded(t *testing.T) {
 			archiveOf(t, link("top/up", "../.."), file("top/up/escaped", "")),
 			archiveOf(t, link("top/a", filepath.Join(parent, "escaped")), file("top/a", "")),
 		},
-		"more than 1024 MiB":       {archiveOf(t, entry{Header: tar.Header{Name: "top/a", Size: maxUnpackedSize + 1}})},
-		"more than 200000 entries": {strings.Repeat(archiveOf(t, slices.Repeat([]entry{{Header: tar.Header{Name: "pipe", Typeflag: tar.TypeFifo}}}, 1001)...), maxEntries/1000)},
+		"more than 1024 MiB":       {archiveOf(t, entry{Name: "top/a", Size: maxUnpackedSize + 1})},
+		"more than 200000 entries": {strings.Repeat(archiveOf(t, slices.Repeat([]entry{{Name: "pipe", Typeflag: tar.TypeFifo}}, 1001)...), maxEntries/1000)},
 		"damaged":                  {whole[:len(whole)/2], whole[:len(whole)-4]},
 	} {
 		for _, archive := range archives {

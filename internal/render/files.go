@@ -49,7 +49,7 @@ func (f plainFile) read(index *inputs.Index) []*document {
 		return only(repo.Problem(f.name, err))
 	case f.isArgoCD && path.Ext(f.name) == ".json":
 		if line, isOne := isOneJSONResource(text); !isOne {
-			return only(manifest.Problem{Severity: finding.Error, Rule: finding.BuildFailed, Place: finding.Place{File: f.name, Line: line},
+			return only(manifest.Problem{Severity: finding.Error, Rule: finding.BuildFailed, File: f.name, Line: line,
 				Message: f.name + " is not exactly one manifest in JSON, so Argo CD cannot render its folder; fix it, move it, or name it in directory.exclude"})
 		}
 	}
@@ -92,13 +92,13 @@ func (f plainFile) add(batch *Batch, parsed manifest.Document, holdsManifests fu
 	object, isMap := parsed.Value.(map[string]any)
 	switch {
 	case f.isArgoCD && strings.HasPrefix(manifest.Get[string](object, "apiVersion"), "kustomize.config.k8s.io/"):
-		batch.Problems = append(batch.Problems, manifest.Problem{Severity: finding.Error, Rule: finding.UnknownKind, Place: finding.Place{File: f.name, Line: parsed.Node().Line},
+		batch.Problems = append(batch.Problems, manifest.Problem{Severity: finding.Error, Rule: finding.UnknownKind, File: f.name, Line: parsed.Node().Line,
 			Message: "Argo CD takes the source for plain manifests and applies " + f.name + " as a resource, which no cluster knows; drop the directory options or exclude the file"})
 	case len(batch.Items) > before:
 		batch.Problems = append(batch.Problems, repeatedKeys(f.name, parsed)...)
 	case isMap && (len(resources) == 0 || len(object) == 0 && !f.isArgoCD || isManifest(resources[0])):
 	case f.isStrict || isMap && object["kind"] == nil && object["apiVersion"] == nil && holdsManifests():
-		stray := manifest.Problem{Severity: finding.Error, Rule: finding.MissingField, Place: finding.Place{File: f.name, Line: parsed.Node().Line},
+		stray := manifest.Problem{Severity: finding.Error, Rule: finding.MissingField, File: f.name, Line: parsed.Node().Line,
 			Message: "this document lacks apiVersion or kind, so it cannot be applied; a stray --- may have cut it off"}
 		if !f.isStrict {
 			stray.Severity = finding.Warning
@@ -128,7 +128,7 @@ func repeatedKeys(file string, parsed manifest.Document) []manifest.Problem {
 }
 
 func lfsPointer(file string) manifest.Problem {
-	return manifest.Problem{Severity: finding.Notice, Rule: finding.NotChecked, Place: finding.Place{File: file, Line: 1},
+	return manifest.Problem{Severity: finding.Notice, Rule: finding.NotChecked, File: file, Line: 1,
 		Message: file + " is only a Git LFS pointer; check it out with git lfs pull"}
 }
 

@@ -136,7 +136,7 @@ func (o *Output) Hiding(words ...string) (problems []manifest.Problem) {
 		problems = append(problems, batch.Problems...)
 		for _, item := range batch.Items {
 			if item.Kind == "" || item.APIVersion == "" || item.Name+manifest.Get[string](item.Object, "metadata", "generateName") == "" {
-				problems = append(problems, manifest.Problem{Severity: finding.Warning, Rule: finding.MissingField, Place: finding.Place{File: item.File},
+				problems = append(problems, manifest.Problem{Severity: finding.Warning, Rule: finding.MissingField, File: item.File,
 					Message: "a resource lacks its apiVersion, kind or name"})
 			}
 		}

@@ -34,16 +34,16 @@ func sample() *finding.Report {
 		Findings: []finding.Finding{
 			{
 				Severity: finding.Error, Rule: finding.UnknownField, Status: finding.New, Fingerprint: "f1",
-				Place:   finding.Place{File: "my apps/patch.yaml", Line: 9, Column: 3},
+				File: "my apps/patch.yaml", Line: 9, Column: 3,
 				Message: `unknown field "replica"; did you mean "replicas"?`, Path: "spec.replica", Excerpt: "  replica: 2",
 				Resource: &finding.Resource{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "web", Name: "web"},
 				Targets:  []string{"a", "b", "c", "d", "e"}, Schema: "Kubernetes v1.33.7", Approximate: true,
 			},
-			{Severity: finding.Error, Rule: finding.Syntax, Status: finding.Existing, Place: finding.Place{File: "old.yaml", Line: 1}, Message: "old fault"},
-			{Severity: finding.Warning, Rule: finding.Deprecated, Status: finding.New, Place: finding.Place{File: "w.yaml", Line: 2}, Message: "going away", Targets: []string{"w.yaml"}},
-			{Severity: finding.Notice, Rule: finding.NotChecked, Status: finding.New, Place: finding.Place{File: "x.yaml", Line: 4}, Message: "needs a plugin"},
+			{Severity: finding.Error, Rule: finding.Syntax, Status: finding.Existing, File: "old.yaml", Line: 1, Message: "old fault"},
+			{Severity: finding.Warning, Rule: finding.Deprecated, Status: finding.New, File: "w.yaml", Line: 2, Message: "going away", Targets: []string{"w.yaml"}},
+			{Severity: finding.Notice, Rule: finding.NotChecked, Status: finding.New, File: "x.yaml", Line: 4, Message: "needs a plugin"},
 		},
-		Fixed:      []finding.Finding{{Severity: finding.Error, Rule: finding.WrongType, Place: finding.Place{File: "was.yaml", Line: 7}, Message: "fixed"}},
+		Fixed:      []finding.Finding{{Severity: finding.Error, Rule: finding.WrongType, File: "was.yaml", Line: 7, Message: "fixed"}},
 		NotChecked: []finding.Gap{{Target: "x", Reason: "needs a plugin"}},
 		Failures:   []string{"a download failed"},
 		Summary:    finding.Summary{Resources: 41, Targets: 7, Unchecked: 2, Errors: 2, Warnings: 1, Notices: 1, New: 2, Existing: 1, Fixed: 1},
@@ -86,7 +86,7 @@ Checked 41 resources in 7 targets against 0123456789: 1 new error, 1 new warning
 func TestCaretStaysUnderTheColumn(t *testing.T) {
 	for _, before := range []string{"", "\té: ", "\x1b[0m ##[ ", strings.Repeat("x", 5000)} {
 		rep := &finding.Report{Findings: []finding.Finding{{
-			Place:   finding.Place{File: "f", Line: 120, Column: utf8.RuneCountInString(before) + 1},
+			File: "f", Line: 120, Column: utf8.RuneCountInString(before) + 1,
 			Excerpt: before + "!" + strings.Repeat("y", 5000),
 		}}}
 		lines := strings.Split(write(t, rep, "text"), "\n")
@@ -277,7 +277,7 @@ func TestRepositoryTextStaysText(t *testing.T) {
 	}
 	for range 500 {
 		f := finding.Finding{
-			Severity: finding.Error, Rule: finding.Syntax, Place: finding.Place{File: text(), Line: random.IntN(2), Column: random.IntN(5)},
+			Severity: finding.Error, Rule: finding.Syntax, File: text(), Line: random.IntN(2), Column: random.IntN(5),
 			Message: text(), Path: text(), Excerpt: text(), Schema: text(), Targets: []string{text(), text()},
 			Resource: &finding.Resource{Kind: text(), Namespace: text(), Name: text()},
 		}

@@ -27,7 +27,7 @@ func OccurrenceOf(s *Subject, isKept bool) Occurrence {
 	if !isKept && !s.HasDroppedNodes() {
 		at := s.Locate(nameField, false)
 		names := &manifest.Resource{APIVersion: s.APIVersion, Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}
-		one.Object, one.Problem.Place = &deploy.Object{Item: manifest.Item{Resource: names, File: s.File}, Deployment: s.Deployment}, finding.Place{File: s.File, Line: at.Line, Column: at.Column}
+		one.Object, one.Problem.Place = &deploy.Object{Resource: names, File: s.File, Deployment: s.Deployment}, finding.Place{File: s.File, Line: at.Line, Column: at.Column}
 	}
 	return one
 }

@@ -94,5 +94,5 @@ func (e *BrokenError) Unwrap() error { return e.Err }
 
 // Unknown returns a schema that takes anything, for checking only the metadata of a kind.
 func Unknown(kind Kind) *Schema {
-	return &Schema{Traits: Traits{Kind: kind, Style: Generic}, Root: (&document{closes: closesNone}).node(nil, false)}
+	return &Schema{Kind: kind, Style: Generic, Root: (&document{closes: closesNone}).node(nil, false)}
 }

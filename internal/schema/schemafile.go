@@ -76,12 +76,12 @@ func fromSchemaFile(keywords map[string]any, inRootCatalog bool) (*Schema, error
 	isResource := properties["apiVersion"] != nil && properties["kind"] != nil && properties["metadata"] != nil
 	if found.foreign || !found.extensions && !isResource && !inRootCatalog {
 		doc.closes = closesNone
-		return &Schema{Traits: Traits{Style: Generic}, Root: doc.node(keywords, false)}, nil
+		return &Schema{Style: Generic, Root: doc.node(keywords, false)}, nil
 	}
 	if !found.extensions {
 		doc.closes = closesListing
 	}
-	return &Schema{Traits: Traits{Style: Custom}, Root: doc.node(structural, false)}, nil
+	return &Schema{Style: Custom, Root: doc.node(structural, false)}, nil
 }
 
 // survey tells a CRD's schema from other JSON Schemas.

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/kubevet/kubevet/internal/deploy"
-	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/kustomize"
 )
 
@@ -27,7 +26,7 @@ func (s *targetSources) place(c candidate) Answer {
 		return Answer{Place: s.inHolder(s.target, one.Field).Place, Approximate: true}
 	}
 	if c.file != recipeFile {
-		return Answer{Place: finding.Place{File: c.file, Line: c.Line, Column: c.Column}}
+		return Answer{File: c.file, Line: c.Line, Column: c.Column}
 	}
 	if answer, found := s.inFluxOrigin(c); found {
 		return answer
@@ -52,7 +51,7 @@ func (s *targetSources) nearest(q *fieldSearch) Answer {
 		}
 	}
 	if q.Item.Template != "" {
-		return Answer{Place: finding.Place{File: q.Item.Template, Line: 1}}
+		return Answer{File: q.Item.Template, Line: 1}
 	}
 	for _, at := range s.entries(func(one layer, _ *section) bool { return one.Role == kustomize.Settings }) {
 		if path := at.path(); len(path) == 3 && isGenerator(at) && at.step.Key == "name" &&
@@ -88,5 +87,5 @@ func (t *Tracer) Start(target *deploy.Deployment) Answer {
 	case target.Recipe.Helm != nil:
 		file = strings.TrimPrefix(target.Path+"/Chart.yaml", "./")
 	}
-	return Answer{Place: finding.Place{File: file, Line: 1}}
+	return Answer{File: file, Line: 1}
 }

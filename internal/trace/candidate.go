@@ -248,7 +248,7 @@ func (s *targetSources) inText(q *fieldSearch) []candidate {
 			if at < 0 || q.seeksKey && !strings.ContainsAny(line[at+len(q.text):min(len(line), at+len(q.text)+2)], ":=") {
 				continue
 			}
-			c := candidate{file: file, Position: manifest.Position{Line: i + 1, Column: at + 1}, needle: q.text, score: score, isWhole: true}
+			c := candidate{file: file, Line: i + 1, Column: at + 1, needle: q.text, score: score, isWhole: true}
 			if key := wordIndex(line, lastStep(q.at).Key); key >= 0 {
 				c.score += 20
 				if key+1 == column {

@@ -62,7 +62,7 @@ func (s *targetSources) blameEdits(searches []*fieldSearch) {
 				return false
 			}
 			line := slices.IndexFunc(lines[one.start:one.end], func(line string) bool { return hasWord(line, lastStep(q.at).Key) })
-			*q.answer = Answer{Place: finding.Place{File: one.file, Line: one.start + max(line, 0) + 1}, Approximate: line < 0 && one.end-one.start > 1}
+			*q.answer = Answer{File: one.file, Line: one.start + max(line, 0) + 1, Approximate: line < 0 && one.end-one.start > 1}
 			return true
 		})
 	}

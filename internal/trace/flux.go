@@ -10,7 +10,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubevet/kubevet/internal/deploy"
-	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/manifest"
 	"github.com/kubevet/kubevet/internal/recipe"
@@ -98,7 +97,7 @@ func (t *Tracer) inValuesText(o *deploy.Object, key string, value *entry, isKey 
 				if isKey {
 					position = at.keyAt
 				}
-				answer, found = Answer{Place: finding.Place{File: at.file, Line: position.Line, Column: position.Column}}, true
+				answer, found = Answer{File: at.file, Line: position.Line, Column: position.Column}, true
 			}
 		}
 	}
@@ -150,7 +149,7 @@ func (s *targetSources) expression(problem manifest.Problem) (best candidate, fo
 	search := func(file string, text []byte, firstLine, score int) {
 		for i, line := range bytes.Split(text, []byte("\n")) {
 			if match := pattern.FindSubmatchIndex(line); match != nil && file != recipeFile && (!found || score > best.score) && !bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) {
-				best, found = candidate{file: file, Position: manifest.Position{Line: firstLine + i, Column: match[2] + 1}, score: score}, true
+				best, found = candidate{file: file, Line: firstLine + i, Column: match[2] + 1, score: score}, true
 			}
 		}
 	}

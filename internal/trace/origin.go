@@ -8,7 +8,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubevet/kubevet/internal/deploy"
-	"github.com/kubevet/kubevet/internal/finding"
 	"github.com/kubevet/kubevet/internal/kustomize"
 	"github.com/kubevet/kubevet/internal/manifest"
 )
@@ -47,7 +46,7 @@ func (t *Tracer) holderSources(holder *deploy.Object) *targetSources {
 // The override has the path given, which ends as the Application's does but starts otherwise.
 func (t *Tracer) inOrigin(target *deploy.Deployment, path manifest.Path, text string, isKey bool) Answer {
 	item, holder, field := target.Origin.Holder.Item, t.holderSources(target.Origin.Holder), t.Origin(target)
-	near, isOwn := &fieldSearch{Question: Question{Item: item}, at: path}, mayMake(item.Kind, item.Name)
+	near, isOwn := &fieldSearch{Item: item, at: path}, mayMake(item.Kind, item.Name)
 	var found []candidate
 	for order, at := range holder.entries(func(one layer, part *section) bool { return isOwn(one, part) && mentioning(text)(one, part) }) {
 		var c candidate
@@ -126,12 +125,12 @@ func (t *Tracer) Parameter(generated *deploy.Object, path manifest.Path) (Answer
 	if target == nil || steps < len(path) || text == "" || !strings.Contains(manifest.Get[string](template), "{{") {
 		return Answer{}, false
 	}
-	found := t.inGeneratorFiles(target, &fieldSearch{Question: Question{Item: generated.Item}, at: path}, text, false)
+	found := t.inGeneratorFiles(target, &fieldSearch{Item: generated.Item, at: path}, text, false)
 	if len(found) == 0 {
 		return Answer{}, false
 	}
 	rank(found)
-	return Answer{Place: finding.Place{File: found[0].file, Line: found[0].Line, Column: found[0].Column}}, true
+	return Answer{File: found[0].file, Line: found[0].Line, Column: found[0].Column}, true
 }
 
 // inInlineValues turns a line of the values that an Application holds in a string into a line of its file.

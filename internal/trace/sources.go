@@ -67,7 +67,7 @@ func (t *Tracer) readSources(target *deploy.Deployment) *targetSources {
 		written.Source, written.Files = nil, nil // they give no field its value
 		s.recipeText, _ = yaml.Marshal(written)  // recipes hold nothing that could fail
 		s.layers = append(s.layers, layer{
-			Input:    kustomize.Input{Name: recipeFile, Role: kustomize.Values},
+			Name: recipeFile, Role: kustomize.Values,
 			sections: sectionsOf(recipeFile, kustomize.Values, s.recipeText),
 		})
 	}

@@ -30,7 +30,7 @@ func TestEveryKindTakesANewLabel(t *testing.T) {
 		}
 		for _, method := range []deploy.Method{deploy.Unknown, deploy.ClientSide, deploy.ServerSide} {
 			before, after := labelled("old"), labelled("new")
-			live := validator.liveObject(t.Context(), before, after, Sync{Apply: deploy.Apply{Method: method}, Earlier: method})
+			live := validator.liveObject(t.Context(), before, after, Sync{Method: method, Earlier: method})
 			if live == nil {
 				continue
 			}

@@ -51,7 +51,7 @@ func TestJudgingChangesNothing(t *testing.T) {
 		before := runtime.DeepCopyJSON(mutant.Object)
 		first := summary(validator.Create(t.Context(), mutant.Resource, scope))
 		for _, method := range []deploy.Method{deploy.Unknown, deploy.ClientSide, deploy.ServerSide, deploy.Replace} {
-			validator.Update(t.Context(), mutant.From, mutant.Resource, scope, Sync{Apply: deploy.Apply{Method: method}, Earlier: method})
+			validator.Update(t.Context(), mutant.From, mutant.Resource, scope, Sync{Method: method, Earlier: method})
 		}
 		if again := summary(validator.Create(t.Context(), mutant.Resource, scope)); again != first {
 			t.Errorf("%s\nfirst %s\nthen %s", mutant, first, again)

@@ -38,7 +38,7 @@ func (k Kind) Types(objects ...map[string]any) (managedfields.TypeConverter, err
 	if k.Style == schema.BuiltIn && scheme.Scheme.Recognizes(runtimeschema.GroupVersionKind(k.Kind)) {
 		return applyconfigurations.NewTypeConverter(scheme.Scheme), nil
 	}
-	root := spec.Schema{SchemaProps: spec.SchemaProps{Type: []string{"object"}}}
+	root := spec.Schema{Type: []string{"object"}}
 	for _, object := range objects {
 		for key, value := range object {
 			field := root.Properties[key]

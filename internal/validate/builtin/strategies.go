@@ -179,5 +179,5 @@ type adminNamespaces struct {
 }
 
 func (adminNamespaces) Get(context.Context, string, metav1.GetOptions) (*corev1.Namespace, error) {
-	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{resourcev1.DRAAdminNamespaceLabelKey: "true"}}}, nil
+	return &corev1.Namespace{Labels: map[string]string{resourcev1.DRAAdminNamespaceLabelKey: "true"}}, nil
 }

@@ -160,13 +160,11 @@ func texts(list any) []string {
 // shallowStructural holds what the list, metadata and CEL validators read of one node.
 func shallowStructural(node *schema.Node) *structuralschema.Structural {
 	structural := &structuralschema.Structural{
-		Generic: structuralschema.Generic{Type: node.Type, Nullable: node.Nullable},
-		Extensions: structuralschema.Extensions{
-			XPreserveUnknownFields: node.Open,
-			XEmbeddedResource:      node.Embedded,
-			XIntOrString:           node.IntOrString,
-			XListMapKeys:           texts(node.Keywords["x-kubernetes-list-map-keys"]),
-		},
+		Type: node.Type, Nullable: node.Nullable,
+		XPreserveUnknownFields: node.Open,
+		XEmbeddedResource:      node.Embedded,
+		XIntOrString:           node.IntOrString,
+		XListMapKeys:           texts(node.Keywords["x-kubernetes-list-map-keys"]),
 	}
 	if node.Format != "" {
 		structural.ValueValidation = &structuralschema.ValueValidation{Format: node.Format}
