@@ -3,13 +3,13 @@ module github.com/kubevet/kubevet
 go 1.27.0
 
 require (
-	dario.cat/mergo v1.1.0
+	dario.cat/mergo v1.0.1
 	github.com/Masterminds/semver/v3 v3.5.0
 	github.com/Masterminds/sprig/v3 v3.3.0
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/bmatcuk/doublestar/v4 v4.10.9
 	github.com/fluxcd/pkg/apis/meta v1.41.0
-	github.com/fluxcd/pkg/chartutil v1.38.0
+	github.com/fluxcd/pkg/chartutil v1.35.0
 	github.com/fluxcd/pkg/envsubst v1.10.0
 	github.com/fluxcd/pkg/kustomize v1.47.0
 	github.com/fluxcd/pkg/sourceignore v0.25.0
