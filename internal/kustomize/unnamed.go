@@ -28,7 +28,9 @@ func Unnamed(r *manifest.Resource) (problem manifest.Problem, isUnnamed bool) {
 	}
 	problem = manifest.Problem{Severity: finding.Error, Rule: finding.BuildFailed, Message: "kustomize refuses a document without " + wanted.String()}
 	at := wanted
-	if parent, steps := wanted.Follow(r.Object); steps < len(wanted) {
+	if r.Kind != "" && manifest.Get[any](r.Object, "metadata", "generateName") != nil {
+		at, problem.Message = manifest.Keys("metadata", "generateName"), problem.Message+", even if it has generateName"
+	} else if parent, steps := wanted.Follow(r.Object); steps < len(wanted) {
 		meant := wanted[steps].Key
 		keys := slices.Sorted(maps.Keys(manifest.Get[map[string]any](parent)))
 		if i := slices.IndexFunc(keys, func(key string) bool { return spelling.Closest(key, []string{meant}) != "" }); i >= 0 {
