@@ -60,8 +60,8 @@ func (m *Model) MayStillHold(old *deploy.Deployment, q Query) bool {
 		return false
 	}
 	holder := old.Origin.Holder
-	link, isRefused := m.ownerIndex().refused[identityOf(holder)]
-	if !isRefused {
+	link, found := m.ownerIndex().refused[identityOf(holder)]
+	if !found {
 		return m.MayStillHold(holder.Deployment, Query{Kind: holder.Kind})
 	}
 	// An ApplicationSet that makes other Applications but not this one has dropped it, whatever its faults.

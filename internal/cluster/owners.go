@@ -22,8 +22,7 @@ type owners struct {
 	sources   map[*deploy.Deployment][]*deploy.Deployment
 	creators  map[string][]*deploy.Deployment
 	inCluster parallel.Memo[creatorKey, []*deploy.Deployment]
-	// These two are looked up with the deployments and holders of another tree. refused has the links
-	// with an error, and those that could not be followed at all.
+	// These two are looked up with the deployments and holders of another tree.
 	successors map[lineage][]*deploy.Deployment
 	refused    map[Query]discover.Link
 }
@@ -39,6 +38,12 @@ func lineageOf(d *deploy.Deployment) lineage {
 		return lineage{path: d.Path}
 	}
 	return lineage{owner: d.Origin.Name, cluster: d.Cluster}
+}
+
+// isRefused reports whether a link has an error, or could not be followed at all.
+func isRefused(link discover.Link) bool {
+	isError := func(problem manifest.Problem) bool { return problem.Severity == finding.Error }
+	return slices.ContainsFunc(link.Problems, isError) || len(link.Problems) > 0 && len(link.Deployments) == 0
 }
 
 func identityOf(o *deploy.Object) Query {
@@ -60,9 +65,7 @@ func (m *Model) ownerIndex() *owners {
 				all.creators[holder.Namespace] = append(all.creators[holder.Namespace], holder)
 			}
 			for _, link := range m.Snapshot.Links[holder] {
-				if slices.ContainsFunc(link.Problems, func(problem manifest.Problem) bool {
-					return problem.Severity == finding.Error || len(link.Deployments) == 0
-				}) {
+				if isRefused(link) {
 					all.refused[identityOf(link.Object)] = link
 				}
 				byName := map[string][]*deploy.Deployment{}

@@ -75,8 +75,7 @@ func Inspect(tree *repo.Tree, file string, data []byte) Info {
 	if err != nil {
 		return inspectLoosely(tree, file, data)
 	}
-	in := inspection{tree: tree, dir: path.Dir(file),
-		IsComponent: k.Kind == types.ComponentKind}
+	in := inspection{tree: tree, dir: path.Dir(file), IsComponent: k.Kind == types.ComponentKind}
 	in.addFilesOrBases(Manifests, k.Resources)
 	in.addFiles(Data, k.Configurations...)
 	in.addFiles(Data, k.Crds...)

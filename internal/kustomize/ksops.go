@@ -95,7 +95,8 @@ func standIn(metadata types.ObjectMeta, secretType string, values map[string]str
 	const prefix = "kustomize.config.k8s.io/"
 	secret := types.SecretArgs{
 		Name: metadata.Name, Namespace: metadata.Namespace, Behavior: metadata.Annotations[prefix+"behavior"],
-		Options: &types.GeneratorOptions{Labels: metadata.Labels, Annotations: metadata.Annotations, DisableNameSuffixHash: metadata.Annotations[prefix+"needs-hash"] != "true"}}
+		Options: &types.GeneratorOptions{Labels: metadata.Labels, Annotations: metadata.Annotations, DisableNameSuffixHash: metadata.Annotations[prefix+"needs-hash"] != "true"},
+	}
 	maps.DeleteFunc(metadata.Annotations, func(key, value string) bool { return strings.HasPrefix(key, prefix) || isEncrypted(value) })
 	maps.DeleteFunc(metadata.Labels, func(_, value string) bool { return isEncrypted(value) })
 	if !isEncrypted(secretType) {

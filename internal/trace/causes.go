@@ -46,7 +46,7 @@ func (t *Tracer) changedEntries(d *deploy.Deployment) (found []*entry) {
 	return found
 }
 
-// values returns the lines of those that are Helm values. The ones named after the kind, as ingress.enabled is, come first.
+// values returns the lines of a target's Helm values in changed files. Those named after the kind, as ingress.enabled is, come first.
 func (t *Tracer) values(d *deploy.Deployment, kind string) []finding.Place {
 	if !t.index.Of(d).UsesHelm {
 		return nil
@@ -64,12 +64,14 @@ func (t *Tracer) values(d *deploy.Deployment, kind string) []finding.Place {
 	return append(named, others...)
 }
 
-// onlyChangedFile returns the lines of all of them, if they are in one file. Among several files nothing tells which is to blame.
+// onlyChangedFile returns a target's lines in the one file of it that changed. Among several files nothing tells which is to blame.
 func (t *Tracer) onlyChangedFile(d *deploy.Deployment) (places []finding.Place) {
-	for _, at := range t.changedEntries(d) {
-		if places = append(places, finding.Place{File: at.file, Line: at.keyAt.Line, Column: at.keyAt.Column}); at.file != places[0].File {
+	entries := t.changedEntries(d)
+	for _, at := range entries {
+		if at.file != entries[0].file {
 			return nil
 		}
+		places = append(places, finding.Place{File: at.file, Line: at.keyAt.Line, Column: at.keyAt.Column})
 	}
 	return places
 }
